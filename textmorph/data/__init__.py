@@ -1,0 +1,1 @@
+"""The corpus, and the pairs and triplets made from it."""

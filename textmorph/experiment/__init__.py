@@ -1,0 +1,1 @@
+"""Jobs: cached stages, training, evaluation and their records."""

@@ -1,0 +1,1 @@
+"""The trainable models, as Lightning modules."""

@@ -1,0 +1,1 @@
+"""Similarity, fluency and grammar of sentences, and the metrics built on them."""

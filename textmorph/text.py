@@ -1,0 +1,94 @@
+"""Ordinary text to the paper's form (`tom isn 't here .`) and back."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from textmorph.errors import TextmorphError
+
+MAX_WORDS = 200
+MAX_CHARACTERS = 4000
+
+_PLAIN_MARKS = str.maketrans(
+    {"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u201c": '"', "\u201d": '"', "\u2026": "..."}
+    | dict.fromkeys("\u200b\ufeff\u00ad")
+)
+_CLITIC = r"'(?:s|t|m|d|re|ve|ll)\b"
+_LETTER = r"[\w\u0300-\u036f]"
+_TOKEN = re.compile(
+    rf"""
+    {_CLITIC}
+    | (?:[^\W\d_]\.){{2,}}                # u.s.  p.m.
+    | (?:mrs?|ms|dr|prof|mt)\.(?!\s*$)
+    | {_LETTER}+ (?: (?: - | (?!{_CLITIC})' | (?<=\d)[.,:](?=\d) ) {_LETTER}+ )* (?:\++(?!\w))?
+    | \.{{2,}}
+    | \S
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_JOINS_LEFT = re.compile(rf"(?:{_CLITIC}|[.,!?;:%)\]}}]|\.+)", re.IGNORECASE)
+_JOINS_RIGHT = frozenset("([{$£€¥#")
+_SENTENCE_ENDS = frozenset(".!?")
+
+
+def plain(text: str) -> str:
+    """The text with straight quotes, composed accents and single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text.translate(_PLAIN_MARKS)).split())
+
+
+def tokens(text: str) -> list[str]:
+    """Words, clitics and punctuation, with their case kept."""
+    return _TOKEN.findall(plain(text))
+
+
+def spaced_tokens(text: str) -> list[str]:
+    """Tokens that keep their leading space, so that joining them gives the text back."""
+    text = " " + plain(text)
+    return [" " * (text[m.start() - 1] == " ") + m.group() for m in _TOKEN.finditer(text)]
+
+
+def paper_form(text: str) -> str:
+    """The form that every metric is computed on. Applying it twice changes nothing."""
+    return " ".join(tokens(text.lower()))
+
+
+def ordinary(form: str, like: Iterable[str] = ()) -> str:
+    """Readable text from the paper's form. Words take the capitals they have in `like`."""
+    spelling = {"i": "I"}
+    for sentence in like:
+        words = tokens(sentence)
+        for previous, word in zip([".", *words], words, strict=False):
+            capital_is_positional = previous in _SENTENCE_ENDS or previous == '"'
+            if not capital_is_positional or word[1:] != word[1:].lower():
+                spelling.setdefault(word.lower(), word)
+
+    text, glued, in_quote, at_start = "", True, False, True
+    for token in form.split():
+        word = spelling.get(token, token)
+        if at_start and word[0].isalnum():
+            word, at_start = capitalised(word), False
+        closes = token == '"' and in_quote
+        in_quote ^= token == '"'
+        text += word if glued or closes or _JOINS_LEFT.fullmatch(token) else " " + word
+        glued = token in _JOINS_RIGHT or (token == '"' and in_quote)
+        at_start |= token in _SENTENCE_ENDS
+    return text
+
+
+def capitalised(text: str) -> str:
+    """A first capital, except on words such as `iPhone`."""
+    first_word = text.partition(" ")[0]
+    return text[:1].upper() + text[1:] if first_word == first_word.lower() else text
+
+
+def check_sentence(text: str, name: str = "The sentence") -> None:
+    """Refuse what the models cannot take whole."""
+    if not isinstance(text, str):
+        raise TextmorphError(f"{name} must be text, not {type(text).__name__}.")
+    if len(text) > MAX_CHARACTERS:
+        raise TextmorphError(f"{name} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
+    words = len(plain(text).split())
+    if words == 0:
+        raise TextmorphError(f"{name} is empty.")
+    if words > MAX_WORDS:
+        raise TextmorphError(f"{name} has {words} words; the limit is {MAX_WORDS}.")
