@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from itertools import chain, dropwhile, islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -18,7 +18,12 @@ from textmorph.errors import TextmorphError
 
 STANDARD_INPUT = "-"
 MAX_LINE_CHARACTERS = 1_000_000
+# Control characters, and surrogates, which `surrogateescape` leaves for undecodable bytes.
+NOT_TEXT = re.compile(r"[\x00-\x06\ud800-\udfff]")
 
+Line = tuple[int, str]
+
+_SAMPLE_LINES = 100
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
@@ -26,8 +31,6 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 }
 _TAR_NAME = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2|txz)$")
 _NOT_DATA = re.compile(r"[._]|readme|licen[cs]e", re.IGNORECASE)
-# Control characters, and the stand-ins that `surrogateescape` leaves for undecodable bytes.
-_NOT_TEXT = re.compile("[\x00-\x06\udc80-\udcff]")
 # zipfile raises RuntimeError for a password or an unknown compression method.
 _READ_ERRORS = (
     OSError,
@@ -44,13 +47,23 @@ def display_name(path: Path | str) -> str:
     return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
+def located(path: Path | str, line: int, cause: str) -> str:
+    return f"{display_name(path)}, line {line}: {cause}"
+
+
+def peek(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
+    """The first lines to judge a layout by, and all lines again. Leading blank ones are dropped."""
+    sample = list(islice(dropwhile(lambda line: not line[1].strip(), lines), _SAMPLE_LINES))
+    return sample, chain(sample, lines)
+
+
 def format_suffix(path: Path | str) -> str:
     """The extension under any compression: `.csv` for `pairs.CSV.gz`."""
     name = Path(_TAR_NAME.sub("", Path(path).name.lower()))
     return Path(name.stem).suffix if name.suffix in (*_DECOMPRESSORS, ".zip") else name.suffix
 
 
-def read_lines(path: Path | str) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path | str) -> Iterator[Line]:
     """Each line with its number and without its line end, in constant memory."""
     name = display_name(path)
     try:
@@ -65,13 +78,13 @@ def read_lines(path: Path | str) -> Iterator[tuple[int, str]]:
         raise TextmorphError(f"{name} cannot be read: {cause}.") from error
 
 
-def _decode(stream: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
+def _decode(stream: IO[bytes], name: str) -> Iterator[Line]:
     # Bad bytes are let through the decoder only so that the error can name their line.
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
     try:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             line = line.removesuffix("\n")
-            if _NOT_TEXT.search(line):
+            if NOT_TEXT.search(line):
                 raise TextmorphError(
                     f"{name}, line {number}: this is binary data or text in another encoding "
                     "than UTF-8. Save the file as UTF-8 text."
@@ -89,7 +102,7 @@ def _decode(stream: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
 
 def _open_bytes(path: Path | str) -> Iterator[IO[bytes]]:
     """Yields one stream, and keeps it open until resumed."""
-    file = Path(path).expanduser()
+    file = Path(path)
     if str(path) == STANDARD_INPUT:
         yield sys.stdin.buffer
     elif _TAR_NAME.search(file.name.lower()):
@@ -110,7 +123,7 @@ def _open_bytes(path: Path | str) -> Iterator[IO[bytes]]:
             with archive.open(names[0]) as stream:
                 yield stream
     else:
-        with closing(_DECOMPRESSORS.get(file.suffix.lower(), open)(file, "rb")) as opened:
+        with _DECOMPRESSORS.get(file.suffix.lower(), open)(file, "rb") as opened:
             yield opened
 
 
