@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 
 from textmorph.errors import TextmorphError
 
@@ -26,8 +27,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_JOINS_LEFT = re.compile(rf"(?:{_CLITIC}|[.,!?;:%)\]}}]|\.+)", re.IGNORECASE)
-_JOINS_RIGHT = frozenset("([{$£€¥#")
+_JOINS_LEFT = re.compile(rf"(?:{_CLITIC}|[.,!?;:%/)\]}}]|\.+)", re.IGNORECASE)
+_JOINS_RIGHT = frozenset("([{$£€¥#/")
 _SENTENCE_ENDS = frozenset(".!?")
 
 
@@ -53,23 +54,29 @@ def paper_form(text: str) -> str:
 
 
 def ordinary(form: str, like: Iterable[str] = ()) -> str:
-    """Readable text from the paper's form. Words take the capitals they have in `like`."""
+    """Readable text from the paper's form, with the capitals and spacing that `like` shows."""
     spelling = {"i": "I"}
+    joined = set()
     for sentence in like:
-        words = tokens(sentence)
-        for previous, word in zip([".", *words], words, strict=False):
+        for previous, word in pairwise([".", *spaced_tokens(sentence)]):
+            previous, had_space, word = previous.strip(), word[0] == " ", word.strip()
+            if not had_space:
+                joined.add((previous.lower(), word.lower()))
             capital_is_positional = previous in _SENTENCE_ENDS or previous == '"'
             if not capital_is_positional or word[1:] != word[1:].lower():
                 spelling.setdefault(word.lower(), word)
 
     text, glued, in_quote, at_start = "", True, False, True
-    for token in form.split():
+    for previous, token in pairwise(["", *form.split()]):
         word = spelling.get(token, token)
         if at_start and word[0].isalnum():
             word, at_start = capitalised(word), False
         closes = token == '"' and in_quote
         in_quote ^= token == '"'
-        text += word if glued or closes or _JOINS_LEFT.fullmatch(token) else " " + word
+        joins = glued or closes or bool(_JOINS_LEFT.fullmatch(token)) or (previous, token) in joined
+        # Never join what would read back as one token, such as `.` and `...`.
+        joins = joins and (not text or tokens(previous + token) == [previous, token])
+        text += word if joins else " " + word
         glued = token in _JOINS_RIGHT or (token == '"' and in_quote)
         at_start |= token in _SENTENCE_ENDS
     return text
@@ -86,7 +93,9 @@ def check_sentence(text: str, name: str = "The sentence") -> None:
     if not isinstance(text, str):
         raise TextmorphError(f"{name} must be text, not {type(text).__name__}.")
     if len(text) > MAX_CHARACTERS:
-        raise TextmorphError(f"{name} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
+        raise TextmorphError(
+            f"{name} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
+        )
     words = len(plain(text).split())
     if words == 0:
         raise TextmorphError(f"{name} is empty.")

@@ -1,0 +1,6 @@
+# @package _global_
+# The grammar checker.
+defaults:
+  - override /model: detector
+
+name: detector

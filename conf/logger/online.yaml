@@ -1,0 +1,3 @@
+defaults: [offline, _self_]
+
+mode: online

@@ -1,0 +1,10 @@
+kind: mined
+base: ${scale.mined_gpt2}
+lr: 1e-3
+batch_size: 24
+epochs: 1
+steps: null
+window: null
+dropout: 0.0
+decay: true
+adapter_rank: 32

@@ -1,0 +1,189 @@
+"""The typed form of the configs in `conf/`, where each setting is explained."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, TypeVar
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from textmorph.errors import TextmorphError
+from textmorph.scoring.encoders import Encoder
+
+Typed = TypeVar("Typed")
+
+
+def _require_positive(group: str, settings: object, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        if value is not None and value <= 0:
+            raise TextmorphError(f"{group}.{name} must be above 0, not {value}.")
+
+
+@dataclass
+class Data:
+    path: str | None
+    url: str | None
+    seed: int
+    sentences: int
+    max_tokens: int
+
+
+@dataclass
+class Search:
+    count: int
+    max_uses: int
+    encoded: int
+    group_size: int
+
+    def __post_init__(self) -> None:
+        _require_positive("pairs.*", self, "count", "max_uses", "encoded", "group_size")
+
+
+@dataclass
+class Pairs:
+    validation: int
+    test: Search
+    train: Search
+
+    def __post_init__(self) -> None:
+        _require_positive("pairs", self, "validation")
+
+
+@dataclass
+class Vectors:
+    path: str | None
+    dimension: int
+    epochs: int
+    buckets: int
+
+
+@dataclass
+class Triplets:
+    count: int
+    min_count: int
+    max_ppl: float
+    max_dif: float
+    min_gain: float
+
+
+@dataclass
+class Mining:
+    middles: int
+    encoder: dict[str, Any]
+
+
+@dataclass
+class Model:
+    kind: str
+    lr: float
+    batch_size: int
+    epochs: int | None
+    steps: int | None
+    options: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        _require_positive("model", self, "lr", "batch_size", "epochs", "steps")
+        if self.epochs is None and self.steps is None:
+            raise TextmorphError("Set model.epochs or model.steps.")
+
+
+@dataclass
+class Scoring:
+    encoder: dict[str, Any]
+    judge: dict[str, Any] | None
+    precision: str
+    search_precision: str
+    lm: str | None
+
+    def __post_init__(self) -> None:
+        Encoder(**self.encoder)
+
+
+@dataclass
+class Evaluation:
+    test: bool
+    paths: int
+    qualities: list[str]
+
+
+@dataclass
+class Trainer:
+    accelerator: str
+    devices: int
+    num_nodes: int
+    precision: str
+    accumulate: int
+    validations: int
+    checkpoint_seconds: float
+
+    def __post_init__(self) -> None:
+        _require_positive("trainer", self, "num_nodes", "accumulate", "validations")
+
+
+@dataclass
+class Logger:
+    mode: str
+    project: str
+    entity: str | None
+    group: str | None
+    tags: list[str]
+    upload_weights: bool
+
+
+@dataclass
+class Job:
+    """What training and evaluation have in common."""
+
+    cache_dir: str
+    output_dir: str
+    scoring: Scoring
+    grammar: dict[str, Any]
+    evaluation: Evaluation
+    trainer: Trainer
+    logger: Logger
+
+
+@dataclass
+class Training(Job):
+    name: str
+    seed: int
+    scale: dict[str, Any]
+    data: Data
+    pairs: Pairs
+    vectors: Vectors
+    triplets: Triplets
+    mining: Mining
+    model: Model
+    teacher: Model
+    sweep: dict[str, Any] | None = None
+
+
+@dataclass
+class Evaluating(Job):
+    checkpoint: str | None
+    pairs: str | None
+
+
+_SHARED_MODEL_KEYS = ("kind", "lr", "batch_size", "epochs", "steps")
+
+
+def typed(kind: type[Typed], config: DictConfig) -> Typed:
+    """Plain, checked values. An unknown setting or a wrong type is an error that names it."""
+    try:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        for group in {"model", "teacher"} & values.keys():
+            shared = {key: values[group].pop(key) for key in _SHARED_MODEL_KEYS}
+            values[group] = shared | {"options": values[group]}
+        settings: Any = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(kind), values))
+    except OmegaConfBaseException as error:
+        reason = str(error).splitlines()[0]
+        raise TextmorphError(f"Bad setting '{error.full_key}': {reason}") from error
+    return settings
+
+
+def as_typed(settings: Job) -> dict[str, Any]:
+    """The resolved settings, under the names that the command line uses."""
+    values = asdict(settings)
+    for group in {"model", "teacher"} & values.keys():
+        values[group] |= values[group].pop("options")
+    return values

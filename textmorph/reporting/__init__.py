@@ -1,0 +1,1 @@
+"""Showing results: terminal tables, figures and the HTML report. No torch is imported here."""
