@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from textmorph.errors import TextmorphError
+from textmorph.options import PRECISIONS
 
 Model = TypeVar("Model", bound=nn.Module)
-PRECISIONS = ("fp32", "bf16", "auto")
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:

@@ -42,6 +42,10 @@ def write_manifest(folder: Path, **fields: Any) -> None:
     write_json(folder / MANIFEST, {"format": FORMAT, **fields}, indent=2)
 
 
+def pairs_file(name: str) -> Path | str:
+    return TEST_PAIRS if name == "builtin" else name if name == "-" else Path(name).expanduser()
+
+
 def checkpoint_folder(path: str | Path) -> Path:
     """A run's folder stands for the checkpoint inside it."""
     folder = Path(path).expanduser()

@@ -27,6 +27,7 @@ from textmorph.storage import (
     TEST_PAIRS,
     checkpoint_folder,
     link_or_copy,
+    pairs_file,
     read_json,
     read_manifest,
     write_json,
@@ -87,10 +88,8 @@ def evaluate(settings: Evaluating, team: Team) -> Path:
     manifest = read_manifest(checkpoint)
     extras = checkpoint / EXTRAS
     own_pairs = extras / _PAIRS_FILE if extras.is_dir() else TEST_PAIRS
-    source = {None: own_pairs, "builtin": TEST_PAIRS}.get(settings.pairs) or Path(
-        str(settings.pairs)
-    )
-    pairs = [(start, end) for start, end in read_all(source.expanduser(), ("start", "end"))]
+    source = pairs_file(settings.pairs) if settings.pairs else own_pairs
+    pairs = [(start, end) for start, end in read_all(source, ("start", "end"))]
     lm = Path(settings.scoring.lm).expanduser() if settings.scoring.lm else extras / LM_FILE
     instruments = Instruments(settings, team.device)
     instruments.fetch()

@@ -42,6 +42,7 @@ def _units(text: str) -> Tokens:
 class Blender:
     def __init__(self, start: str, end: str, lower_first: Sequence[bool]) -> None:
         """`lower_first` says of each input whether its first word is capital only by position."""
+        self.inputs = (start, end)
         self._capital = start[:1].isupper() or end[:1].isupper()
         self.start, self.end = _units(start), _units(end)
         for tokens, lower in zip((self.start, self.end), lower_first, strict=True):
@@ -51,6 +52,12 @@ class Blender:
             Segment(self.start[a:b], self.end[c:d]) for _, a, b, c, d in matcher.get_opcodes()
         ]
         self._grams = [_grams(start), _grams(end)]
+
+    @property
+    def swaps_a_name(self) -> bool:
+        """Whether the inputs differ only in one name, so that a third name lies between them."""
+        sides = [side for segment in self.segments if segment.differs for side in segment]
+        return len(sides) == 2 and all(len(s) == 1 and s[0].strip().istitle() for s in sides)
 
     def text(self, tokens: Sequence[str]) -> str:
         text = "".join(tokens).strip()

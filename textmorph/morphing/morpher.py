@@ -13,7 +13,7 @@ from textmorph.morphing.loading import SHIPPED_MORPHER, load_generator
 from textmorph.morphing.paths import steady_path
 from textmorph.morphing.ranker import Ranker
 from textmorph.morphing.yardsticks import Yardsticks
-from textmorph.options import QUALITIES, check_at, check_count
+from textmorph.options import QUALITIES, check_at, check_count, short_path_notice
 from textmorph.storage import checkpoint_folder
 from textmorph.text import check_sentence, paper_form
 
@@ -124,10 +124,6 @@ class Morpher:
                 "shipped model or one trained with experiment=mined."
             )
         return self._generator
-
-
-def short_path_notice(path: Sequence[str], steps: int) -> str:
-    return f"Only {max(len(path) - 2, 0)} of the {steps} steps fit between these sentences."
 
 
 def _checked(pair: Sequence[str], number: int = 1) -> Pair:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
 
 from textmorph.morphing.prompts import Prompts
 from textmorph.text import tokens
@@ -14,7 +16,7 @@ class Names:
         self._encode = prompts.encode
 
     def is_common_word(self, word: str) -> bool:
-        """GPT-2 numbers its tokens by frequency, so `Tom` comes before `tom`, `the` before `The`."""
+        """GPT-2 numbers tokens by frequency: `Tom` comes before `tom`, `the` before `The`."""
         if word == "I" or word[1:] != word[1:].lower():
             return False
         lower, capital = self._encode(word.lower()), self._encode(word.capitalize())
@@ -44,13 +46,16 @@ def is_closed(text: str) -> bool:
 
 
 def splits_a_name(text: str, inputs: Sequence[str]) -> bool:
-    """Whether capitalised words or numbers now stand together that did not: `New Francisco`."""
-    joined = " \n ".join(" ".join(tokens(sentence)) for sentence in inputs)
+    """Whether a run of capitalised words or numbers is new or cut short, as in `New Francisco`."""
+    runs = [run for sentence in inputs for run in _name_runs(sentence)]
+    parts = {word for run in runs if len(run) > 1 for word in run}
+    return any(run not in runs and (len(run) > 1 or run[0] in parts) for run in _name_runs(text))
+
+
+@lru_cache(maxsize=64)
+def _name_runs(text: str) -> list[tuple[str, ...]]:
     words = tokens(text)[1:]
-    return any(
-        _is_name_part(a) and _is_name_part(b) and f"{a} {b}" not in joined
-        for a, b in zip(words, words[1:], strict=False)
-    )
+    return [tuple(run) for is_name, run in groupby(words, _is_name_part) if is_name]
 
 
 def _is_name_part(word: str) -> bool:

@@ -154,6 +154,15 @@ class Scorer:
             forms
         )
 
+    def measure_systems(
+        self, systems: Sequence[Sequence[Sequence[str]]], paths: bool = False
+    ) -> list[Measured]:
+        """Several systems on the same pairs. Interleaving them encodes each input only once."""
+        rows = [row for same_pair in zip(*systems, strict=True) for row in same_pair]
+        columns = self.measure_paths(rows) if paths else self.measure(rows)
+        count = len(systems)
+        return [{name: c[n::count] for name, c in columns.items()} for n in range(count)]
+
     def _fluency(self, paths: Sequence[Sequence[str]]) -> Measured:
         """As in the paper, a row counts only where start and end have more than 2 tokens."""
         if self._lm is None:

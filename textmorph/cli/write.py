@@ -1,0 +1,191 @@
+"""`textmorph middle` and `textmorph morph`."""
+
+import hashlib
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from importlib.metadata import version
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.text import Text
+from tqdm import tqdm
+
+from textmorph.atomic import replacing
+from textmorph.cli.journal import Journal, journal_for
+from textmorph.errors import TextmorphError
+from textmorph.lines import located
+from textmorph.options import short_path_notice
+from textmorph.reporting.changes import changed_words
+from textmorph.storage import checkpoint_folder, content_hash, pairs_file, read_manifest
+from textmorph.tables import Row, format_header, format_row, read_rows, refuse_overwriting
+
+if TYPE_CHECKING:
+    from textmorph.morphing.morpher import Morpher
+
+Result = dict[str, Any]
+
+
+def write(options: Namespace) -> int:
+    """The exit status is 1 if any row of a file was bad."""
+    task = _Task(options)
+    if options.pairs or options.output:
+        return _write_table(task, options)
+    (result,) = task.results([(options.start, options.end)])
+    if options.json:
+        print(json.dumps(result, ensure_ascii=False))
+    elif options.command == "morph":
+        _print_path(result["path"])
+    else:
+        print(*[a["text"] for a in result.get("alternatives", [])] or [result["middle"]], sep="\n")
+    return 0
+
+
+class _Task:
+    def __init__(self, options: Namespace) -> None:
+        self.options = options
+        if options.checkpoint:
+            read_manifest(checkpoint_folder(options.checkpoint))
+        self.is_morph = options.command == "morph"
+        self.columns = ["start", "end", "path"] if self.is_morph else ["start", "middle", "end"]
+        if options.json:
+            self.columns += ["to_start", "to_end", "encoder"]
+        if not self.is_morph and options.alternatives > 1:
+            self.columns.append("alternatives")
+
+    @cached_property
+    def morpher(self) -> "Morpher":
+        from textmorph.morphing.morpher import Morpher
+
+        options = self.options
+        morpher = Morpher(options.quality, options.checkpoint, options.device, options.seed)
+        if not self.is_morph:
+            morpher.middles(
+                [], options.at
+            )  # a model that cannot aim says so once, not in every row
+        return morpher
+
+    def fingerprint(self) -> str:
+        """Of everything but the input that decides a row's result."""
+        settings = vars(self.options) | {"pairs": None, "output": None}
+        model = self.options.checkpoint and content_hash(checkpoint_folder(self.options.checkpoint))
+        return hashlib.sha256(repr([settings, model, version("textmorph")]).encode()).hexdigest()[
+            :8
+        ]
+
+    def results(self, pairs: Sequence[tuple[str, str]]) -> list[Result]:
+        if self.is_morph:
+            found = [self._path(*pair) for pair in pairs]
+        elif len(self.columns) > 3:
+            found = [self._scored_middle(*pair) for pair in pairs]
+        else:
+            found = [{"middle": text} for text in self.morpher.middles(pairs, self.options.at)]
+        rows = [row | {"start": s, "end": e} for (s, e), row in zip(pairs, found, strict=True)]
+        return [{column: row[column] for column in self.columns} for row in rows]
+
+    def _scored_middle(self, start: str, end: str) -> Result:
+        ranked = self.morpher.alternatives(start, end, self.options.alternatives, self.options.at)
+        return asdict(ranked[0]) | {
+            "middle": ranked[0].text,
+            "encoder": self.morpher.encoder,
+            "alternatives": [asdict(scored) for scored in ranked],
+        }
+
+    def _path(self, start: str, end: str) -> Result:
+        path = self.morpher.path(start, end, self.options.steps)
+        if len(path) < self.options.steps + 2:
+            where = f"{start!r} to {end!r}: " if self.options.pairs else ""
+            tqdm.write(where + short_path_notice(path, self.options.steps), file=sys.stderr)
+        located = self.morpher.locate(path, start, end) if self.options.json else []
+        return {
+            "path": path,
+            "to_start": [scored.to_start for scored in located],
+            "to_end": [scored.to_end for scored in located],
+            "encoder": self.morpher.encoder,
+        }
+
+
+def _print_path(path: Sequence[str]) -> None:
+    lines = [" ".join(sentence.splitlines()) for sentence in path]
+    if not sys.stdout.isatty():
+        print(*lines, sep="\n")
+        return
+    console = Console(soft_wrap=True)
+    for previous, line in zip([lines[0], *lines], lines, strict=False):
+        pieces = changed_words(previous, line)
+        console.print(Text.assemble(*((text, "bold cyan" * changed) for text, changed in pieces)))
+
+
+def _write_table(task: _Task, options: Namespace) -> int:
+    needs_json = options.json or task.is_morph or "alternatives" in task.columns
+    suffix = options.output.suffix if options.output else ".jsonl" if needs_json else ".tsv"
+    if needs_json and suffix.lower() != ".jsonl":
+        raise TextmorphError("Paths, --json and --alternatives need an output ending in .jsonl.")
+    header = format_header(task.columns, suffix)
+    source = pairs_file(options.pairs) if options.pairs else None
+    if options.output:
+        refuse_overwriting(options.output, filter(None, [source]))
+    rows = (
+        read_rows(source, ("start", "end"))
+        if source
+        else iter([Row(1, (options.start, options.end))])
+    )
+    rows = chain([next(rows)], rows)  # a fault of the whole file shows before any model loads
+    bad_rows = 0
+
+    def lines(journal: Journal | None) -> Iterator[str]:
+        nonlocal bad_rows
+        yield header
+        for row, result in tqdm(_finished(task, rows, journal), unit=" pairs", mininterval=1):
+            if problem := row.problem or (
+                result.get("problem") and located(source or "", row.line, result["problem"])
+            ):
+                bad_rows += 1
+                tqdm.write(f"error: {problem}", file=sys.stderr)
+            yield format_row([result.get(column) for column in task.columns], task.columns, suffix)
+
+    if options.output:
+        with (
+            journal_for(options.output, task.fingerprint()) as journal,
+            replacing(options.output) as file,
+        ):
+            file.writelines(line.encode() for line in lines(journal))
+    else:
+        for line in lines(None):
+            print(line, end="", flush=True)
+    if bad_rows:
+        print(f"error: {bad_rows} bad rows have no result; the others are done.", file=sys.stderr)
+    return int(bad_rows > 0)
+
+
+def _finished(
+    task: _Task, rows: Iterator[Row], journal: Journal | None
+) -> Iterator[tuple[Row, Result]]:
+    for first in rows:
+        if journal and (recalled := journal.recall(first.values)) is not None:
+            yield first, recalled
+            continue
+        batch = [first, *islice(rows, task.morpher.batch_size - 1)]
+        for row, result in zip(batch, _attempt(task, batch), strict=True):
+            if journal:
+                journal.note(row.values, result)
+            yield row, result
+
+
+def _attempt(task: _Task, rows: Sequence[Row]) -> list[Result]:
+    """A bad row keeps its place, with no result, and costs the others nothing."""
+    pairs = [(row.values[0], row.values[1]) for row in rows]
+    blanks: list[Result] = [{"start": start, "end": end} for start, end in pairs]
+    try:
+        found = iter(
+            task.results([p for p, row in zip(pairs, rows, strict=True) if not row.problem])
+        )
+    except TextmorphError as error:
+        if len(rows) == 1:
+            return [blanks[0] | {"problem": str(error)}]
+        return [result for row in rows for result in _attempt(task, [row])]
+    return [blank if row.problem else next(found) for row, blank in zip(rows, blanks, strict=True)]
