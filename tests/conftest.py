@@ -24,3 +24,25 @@ def workspace(tmp_path_factory) -> Path:
 @pytest.fixture(scope="session")
 def overrides(tiny_models, workspace) -> list[str]:
     return tiny_overrides(tiny_models, workspace)
+
+
+@pytest.fixture(scope="session")
+def tiny_scorer(tiny_models):
+    from textmorph.scoring.detector import Detector
+    from textmorph.scoring.encoders import Encoder
+    from textmorph.scoring.scorer import Scorer
+
+    encoder = str(tiny_models / "roberta")
+    return Scorer(
+        checker=Detector(tiny_models / "detector", "cpu"),
+        encoder=Encoder(encoder, 2, 0.6),
+        judge=Encoder(encoder, 1, 0.6),
+        device="cpu",
+    )
+
+
+@pytest.fixture(scope="session")
+def sample() -> list[str]:
+    from textmorph.storage import ASSETS
+
+    return (ASSETS / "sample.txt").read_text().splitlines()

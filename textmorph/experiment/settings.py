@@ -72,6 +72,36 @@ class Mining:
     encoder: dict[str, Any]
 
 
+_GRU = {
+    "embedding_size": int,
+    "hidden_size": int,
+    "layers": int,
+    "dropout": float,
+    "min_count": int,
+}
+_GPT2 = {
+    "base": str,
+    "window": int | None,
+    "dropout": float,
+    "decay": bool,
+    "adapter_rank": int | None,
+}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "ae": _GRU,
+    "svae": _GRU
+    | {"latent_size": int, "word_dropout": float, "kl_steepness": float, "kl_midpoint": int},
+    "gpt2": _GPT2,
+    "mined": _GPT2,
+    "detector": {
+        "base": str,
+        "examples": int,
+        "adapter_rank": int,
+        "adapted_layers": int,
+        "false_alarm_rate": float,
+    },
+}
+
+
 @dataclass
 class Model:
     kind: str
@@ -85,6 +115,12 @@ class Model:
         _require_positive("model", self, "lr", "batch_size", "epochs", "steps")
         if self.epochs is None and self.steps is None:
             raise TextmorphError("Set model.epochs or model.steps.")
+        known = _OPTIONS.get(self.kind, {})
+        for name, value in self.options.items():
+            if name not in known:
+                raise TextmorphError(f"model.{name} is not a setting of the {self.kind} model.")
+            if not isinstance(value, int | float if known[name] is float else known[name]):
+                raise TextmorphError(f"model.{name} cannot be {value!r}.")
 
 
 @dataclass
@@ -118,6 +154,8 @@ class Trainer:
 
     def __post_init__(self) -> None:
         _require_positive("trainer", self, "num_nodes", "accumulate", "validations")
+        if self.precision not in (allowed := ("auto", "32-true", "bf16-mixed", "16-mixed")):
+            raise TextmorphError(f"trainer.precision must be one of {', '.join(allowed)}.")
 
 
 @dataclass

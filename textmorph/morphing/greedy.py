@@ -33,7 +33,7 @@ class GreedyGpt2(BatchGenerator):
         while live:
             positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
             hidden = self.model.transformer(
-                ids, attention_mask=mask, position_ids=positions, past_key_values=cache
+                ids, attention_mask=mask, position_ids=positions, cache=cache
             ).last_hidden_state
             ids = self.model.lm_head(hidden[:, -1]).argmax(-1, keepdim=True)
             for row, token in zip(live, ids[:, 0].tolist(), strict=True):

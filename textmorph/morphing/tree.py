@@ -51,7 +51,7 @@ class TokenTree:
             torch.tensor([tokens], device=device),
             attention_mask=torch.from_numpy(mask).to(device, self._gpt2.dtype)[None, None],
             position_ids=torch.tensor([[len(lineage) - 1 for lineage in lineages]], device=device),
-            past_key_values=self._cache,
+            cache=self._cache,
         ).last_hidden_state
         self._states += states[0].unbind()
 

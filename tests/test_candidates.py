@@ -1,0 +1,124 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from textmorph.morphing.blends import Blender
+from textmorph.morphing.generator import CopyStart
+from textmorph.morphing.merit import miss
+from textmorph.morphing.names import Names, splits_a_name
+from textmorph.morphing.paths import best_chain, bisect, steady_path
+from textmorph.morphing.prompts import Prompts
+from textmorph.morphing.tree import beam_search, log_likelihoods
+from textmorph.pretrained import load_gpt2
+
+
+@pytest.fixture(scope="module")
+def gpt2(tiny_models):
+    model = load_gpt2(tiny_models / "gpt2")
+    torch.manual_seed(0)
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    return model.requires_grad_(False)
+
+
+def test_tree_likelihoods_equal_plain_forward_passes(gpt2):
+    rows = [[0, 5, 6, 7], [0, 5, 6, 9, 11], [0, 8], [0, 5, 6, 7]]
+    plain = [
+        -float(gpt2(torch.tensor([row]), labels=torch.tensor([row])).loss) * (len(row) - 1)
+        for row in rows
+    ]
+    assert log_likelihoods(gpt2, rows) == pytest.approx(plain, abs=1e-3)
+
+
+def test_one_beam_is_greedy_and_prompts_do_not_see_each_other(gpt2):
+    prompt = [0, 5, 6, 7]
+    greedy = gpt2.generate(torch.tensor([prompt]), max_new_tokens=5, do_sample=False)[
+        0, 4:
+    ].tolist()
+    eos = greedy[-1]
+    assert beam_search(gpt2, [prompt], 1, eos, 9) == [greedy[: greedy.index(eos)]]
+    alone = [answer for p in (prompt, [0, 5, 9]) for answer in beam_search(gpt2, [p], 4, eos, 9)]
+    assert beam_search(gpt2, [prompt, [0, 5, 9]], 4, eos, 9) == alone
+
+
+def test_edits_take_each_difference_from_either_side():
+    blender = Blender("Tom isn't at home.", "She isn't at work.", [False, True])
+    assert set(blender.edits(0)) == {
+        "Tom isn't at home.",
+        "Tom isn't at work.",
+        "She isn't at home.",
+        "She isn't at work.",
+    }
+
+
+def test_splices_keep_numbers_and_spacing_and_move_the_capital():
+    blender = Blender("It cost $3,200.50 in Oslo.", "We met in May, at 9:30.", [True, True])
+    assert {"It cost $3,200.50 in May, at 9:30.", "We met in Oslo."} <= set(blender.splices())
+
+
+@pytest.mark.parametrize(("at", "number"), [(0.5, 30), (0.25, 20)])
+def test_a_number_lies_between_two_numbers(at, number):
+    blender = Blender("I paid $10.", "I paid $50.", [False, False])
+    assert list(blender.numbers_between(at)) == [f"I paid ${number}."]
+
+
+def test_invented_names_and_numbers_are_known():
+    invents, inputs = Names(Prompts("openai-community/gpt2")).invents, ["Ana has 3 cats.", "Go."]
+    assert [invents(t, inputs) for t in ["Tom has cats.", "Go to Rome.", "Ana has 4."]] == [
+        True
+    ] * 3
+    assert [invents(t, inputs) for t in ["She has 3 dogs.", "Maybe I'll see Ana."]] == [False] * 2
+
+
+def test_a_name_stays_whole():
+    inputs = ["We flew to New York today.", "We drove to San Francisco."]
+    assert splits_a_name("We flew to New Francisco.", inputs)
+    assert splits_a_name("We drove to San today.", inputs)
+    assert not splits_a_name("We flew to San Francisco today.", inputs)
+
+
+def test_the_miss_is_zero_at_the_aim():
+    assert miss(0.7, 0.6, 0.5) == pytest.approx(-0.1)
+    assert miss(0.9, 0.7, 0.25) == pytest.approx(0)
+
+
+def on_a_line(sentences):
+    places = np.array([float(sentence) for sentence in sentences])
+    return 1 - abs(places[:, None] - places) / 64
+
+
+def test_the_chain_takes_even_steps():
+    sentences = ["0", "60", "16", "30", "32", "48", "3", "64"]
+    chain = best_chain(on_a_line(sentences), np.zeros(8), 3)
+    assert [sentences[index] for index in chain] == ["0", "16", "32", "48", "64"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.integers(0, 20), st.integers(0, 1000))
+def test_a_path_is_monotone_whatever_is_proposed(steps, seed):
+    random = np.random.default_rng(seed)
+
+    def propose(left, right):
+        return {str(n): 0.0 for n in random.integers(-5, 70, 3)}
+
+    path = steady_path("0", "64", steps, propose, on_a_line)
+    assert (path[0], path[-1]) == ("0", "64")
+    assert len(path) <= steps + 2
+    assert all(int(a) < int(b) for a, b in pairwise(path))
+
+
+@pytest.mark.parametrize("steps", [0, 1, 2, 5, 12])
+def test_a_path_has_any_number_of_steps_when_they_fit(steps):
+    def halve(left, right):
+        return {str((int(left) + int(right)) // 2): 0.0}
+
+    assert len(steady_path("0", "64", steps, halve, on_a_line)) == steps + 2
+
+
+def test_the_papers_bisection_keeps_repeats_and_empty_middles():
+    paths = bisect(CopyStart(), [("a", "b"), ("c", "d")], ["m", ""])
+    assert paths == [["a", "a", "m", "m", "b"], ["c", "", "", "", "d"]]
