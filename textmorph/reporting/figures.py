@@ -1,5 +1,6 @@
 """The report's figures. They use no pyplot, so they need no display and share no state."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from io import BytesIO
 from itertools import cycle
@@ -43,6 +44,7 @@ class Picture(NamedTuple):
 
 
 def draw_figures(systems: Sequence[System]) -> list[Picture]:
+    logging.getLogger("fontTools").setLevel(logging.WARNING)  # it logs 50 lines for each PDF
     with matplotlib.rc_context(_STYLE):
         return [
             Picture(name, title, caption, _saved(axes, "png"), _saved(axes, "pdf"))

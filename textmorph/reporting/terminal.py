@@ -12,7 +12,7 @@ from rich.text import Text
 from textmorph.reporting import examples, paper
 from textmorph.reporting.changes import changed_words
 from textmorph.reporting.results import Column, Row, Table, run_tables, scores_table, trial_notes
-from textmorph.reporting.runs import Record, Run, System, comparable_systems, read_run
+from textmorph.reporting.runs import COPY, Record, Run, System, comparable_systems, read_run
 
 SIGNIFICANCE = 0.05
 
@@ -34,7 +34,7 @@ def print_runs(runs: Sequence[Path]) -> None:
         _print_examples(console, systems)
     console.print()
     for run in finished:
-        _print_files(console, run, [system.label for system in systems[:-1] if system.run is run])
+        _print_files(console, run, [s.label for s in systems if s.run is run and s.name != COPY])
 
 
 def print_scores(systems: Mapping[str, Record], tests: Mapping[str, Record] | None = None) -> None:
@@ -130,7 +130,10 @@ def _lines(
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.1f}" if abs(value) < 1000 else f"{value:.0f}"
+    if value is None:
+        return ""
+    # The nudge rounds the paper's 13.95 to 14.0, although the nearest float lies below it.
+    return f"{value + 1e-9:.1f}" if abs(value) < 1000 else f"{value:.0f}"
 
 
 def _print_footer(console: Console, signature: str) -> None:
