@@ -9,7 +9,7 @@ defaults:
   - model@teacher: ae # the autoencoder that writes the triplets of exp1 and exp2
   - scale: quick
   - experiment: all
-  - sweep: null
+  - sweep: grid
   - override hydra/job_logging: none
 
 name: ??? # set by the experiment

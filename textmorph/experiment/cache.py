@@ -6,12 +6,12 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from textmorph.experiment.team import Team
 from textmorph.storage import FORMAT, read_json, write_json
@@ -66,13 +66,15 @@ class Cache:
         key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
         folder = self.root / f"{name}-{key}"
         unfinished = folder.with_suffix(".unfinished")
-        with FileLock(folder.with_suffix(".lock")) if self.team.leads else nullcontext():
+        with self._lock(name, folder):
             if self.team.agree(folder.exists()):
                 self.team.say(f"{name}: reusing {folder}")
                 return Stage(name, folder, tuple(inputs))
             self.team.say(f"{name}: {'resuming' if unfinished.exists() else 'building'} {folder}")
             began = time.monotonic()
-            (unfinished / SCRATCH).mkdir(parents=True, exist_ok=True)
+            if self.team.leads:
+                _clear(unfinished)
+            self.team.agree(None)
             report = make(unfinished) if together or self.team.leads else {}
             self.team.agree(None)
             if self.team.leads:
@@ -83,6 +85,24 @@ class Cache:
                 _publish(unfinished, folder)
             self.team.agree(None)
         return Stage(name, folder, tuple(inputs))
+
+    def _lock(self, name: str, folder: Path) -> AbstractContextManager[Any]:
+        if not self.team.leads:
+            return nullcontext()
+        lock = FileLock(folder.with_suffix(".lock"))
+        try:
+            return lock.acquire(timeout=2)
+        except Timeout:
+            self.team.say(f"{name}: waiting for another job to finish {folder}")
+            return lock.acquire()
+
+
+def _clear(unfinished: Path) -> None:
+    """Whatever a killed job left outside SCRATCH may be half-written."""
+    (unfinished / SCRATCH).mkdir(parents=True, exist_ok=True)
+    for entry in unfinished.iterdir():
+        if entry.name != SCRATCH:
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
 def _publish(unfinished: Path, folder: Path) -> None:

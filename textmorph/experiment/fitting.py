@@ -2,12 +2,14 @@
 
 import logging
 import math
-import os
+import signal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pytorch_lightning as pl
@@ -21,12 +23,13 @@ from textmorph.atomic import replacing
 from textmorph.data.batches import Batches
 from textmorph.errors import TextmorphError
 from textmorph.experiment.settings import Model, Trainer
-from textmorph.experiment.team import Team
+from textmorph.experiment.team import Team, processes_per_node
 from textmorph.hardware import choose_dtype
 from textmorph.models.base import Trainable
 
 Record = dict[str, float]
 _RECORDS_PER_FIT = 100
+_TERMINATED = 128 + signal.SIGTERM
 
 
 def training_precision(settings: Trainer, device: torch.device) -> str:
@@ -44,18 +47,40 @@ class _AtomicCheckpoints(TorchCheckpointIO):
 
 
 class _Saver(pl.Callback):
-    """Saves between optimiser steps: on a timer, and when the machine is being taken away."""
+    """Saves between optimiser steps: on a timer, and when the machine is being taken away.
+
+    Lightning's own answer to SIGTERM stops within an accumulated step, exits with status 0, and
+    under DDP broadcasts from the signal handler, out of turn with the other ranks.
+    """
 
     def __init__(self, path: Path, seconds: float, team: Team) -> None:
         self.path, self.seconds, self.team = path, seconds, team
-        self.saved_at = time.monotonic()
+        self.saved_at, self.terminated = time.monotonic(), False
+
+    def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self._notice)  # Lightning puts the old handler back
+
+    on_validation_start = on_train_start
+
+    def _notice(self, *arguments: Any) -> None:
+        self.terminated = True
 
     def on_train_batch_end(self, trainer: pl.Trainer, *arguments: Any) -> None:
-        stepped = (arguments[-1] + 1) % trainer.accumulate_grad_batches == 0
-        due = time.monotonic() - self.saved_at >= self.seconds or trainer.received_sigterm
-        if stepped and trainer.global_step < trainer.max_steps and self.team.agree(due):
+        batches = arguments[-1] + 1
+        # A fit resumed from just before a validation would skip it.
+        validates = batches % trainer.val_check_batch == 0  # type: ignore[operator]
+        if batches % trainer.accumulate_grad_batches or validates:
+            return
+        due = time.monotonic() - self.saved_at >= self.seconds
+        ranks = self.team.gather((due, self.terminated))
+        stops = any(terminated for _, terminated in ranks)
+        if stops or ranks[0][0]:
             trainer.save_checkpoint(self.path, weights_only=False)
             self.saved_at = time.monotonic()
+        if stops:
+            self.team.say(f"stopped after step {trainer.global_step:,}; the same command resumes")
+            sys.exit(_TERMINATED)
 
 
 class _History(pl.Callback):
@@ -65,15 +90,21 @@ class _History(pl.Callback):
         self, name: str, team: Team, log: Callable[[Record], None], probe: Callable[[], Record]
     ) -> None:
         self.name, self.team, self.log_record, self.probe = name, team, log, probe
+        self.bar = tqdm(disable=True)
         self.records: list[Record] = []
-        self.window: list[dict[str, torch.Tensor]] = []
+        self.window: list[dict[str, Any]] = []
 
     def state_dict(self) -> dict[str, Any]:
-        return {"records": self.records}
+        return {"records": self.records, "windows": self._windows()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         for record in state_dict["records"]:
             self._add(record)
+        self.window = state_dict.get("windows", [[]] * self.team.size)[self.team.rank]
+
+    def _windows(self) -> list[list[Record]]:
+        """Every rank's figures since the last record. Until now they stayed on their device."""
+        return self.team.gather([{k: float(v) for k, v in entry.items()} for entry in self.window])
 
     def _add(self, record: Record) -> None:
         self.records.append(record)
@@ -104,12 +135,9 @@ class _History(pl.Callback):
         step = trainer.global_step
         if step % math.ceil(trainer.max_steps / _RECORDS_PER_FIT) and step < trainer.max_steps:
             return
-        record = {
-            f"train/{name}": float(sum(entry[name] for entry in self.window)) / len(self.window)
-            for name in figures
-        }
-        if not math.isfinite(record["train/loss"]):
-            raise TextmorphError(f"The loss is not finite at step {step}. Lower model.lr.")
+        entries = [entry for window in self._windows() for entry in window]
+        record = {f"train/{name}": fmean(entry[name] for entry in entries) for name in figures}
+        _require_finite(record["train/loss"], step)
         record["train/tokens_per_second"] = self.tokens / (time.monotonic() - self.since)
         record["train/lr"] = trainer.optimizers[0].param_groups[0]["lr"]
         self._add({"step": step} | record)
@@ -120,12 +148,21 @@ class _History(pl.Callback):
     def on_train_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
         self.bar.close()
 
+    def on_exception(self, trainer: pl.Trainer, *arguments: Any) -> None:
+        self.bar.close()
+
     def on_validation_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
         record = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        _require_finite(record["val/loss"], trainer.global_step)
         self._add(
             {"step": trainer.global_step} | record | (self.probe() if self.team.leads else {})
         )
         self._restart_clock()
+
+
+def _require_finite(loss: float, step: int) -> None:
+    if not math.isfinite(loss):
+        raise TextmorphError(f"The loss is not finite at step {step}. Lower model.lr.")
 
 
 def fit(
@@ -143,7 +180,8 @@ def fit(
     steps = model.steps or math.ceil((model.epochs or 0) * batches.per_epoch / batches_per_step)
     checkpoint = scratch / "last.ckpt"
     history = _History(model.kind, team, log, probe)
-    per_node = int(os.environ.get("LOCAL_WORLD_SIZE", team.size // settings.num_nodes or 1))
+    saver = _Saver(checkpoint, settings.checkpoint_seconds, team)
+    per_node = processes_per_node() if team.size > 1 else 1
     logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
     trainer = pl.Trainer(
         accelerator=team.device.type,
@@ -161,7 +199,7 @@ def fit(
         check_val_every_n_epoch=None,
         num_sanity_val_steps=0,
         use_distributed_sampler=False,
-        callbacks=[history, _Saver(checkpoint, settings.checkpoint_seconds, team)],
+        callbacks=[history, saver],
         logger=False,
         enable_checkpointing=False,
         enable_progress_bar=False,
@@ -170,11 +208,13 @@ def fit(
     with warnings.catch_warnings():
         # Its advice on workers, resumable loaders and metric syncing is met by `Batches`.
         warnings.filterwarnings("ignore", module="pytorch_lightning")
+        resume = checkpoint if checkpoint.exists() else None
         try:
-            resume = checkpoint if checkpoint.exists() else None
             trainer.fit(module, batches, ckpt_path=resume, weights_only=True)
-        except SIGTERMException:
-            sys.exit(143)  # Lightning's own exit status would be 0, which reads as success
+        except SIGTERMException:  # it came before our handler was in place
+            sys.exit(_TERMINATED)
         if "val/loss" not in history.records[-1]:
             trainer.validate(module, batches, verbose=False)
+    if any(team.gather(saver.terminated)):
+        sys.exit(_TERMINATED)
     return history.records

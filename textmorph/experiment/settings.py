@@ -19,6 +19,11 @@ def _require_positive(group: str, settings: object, *names: str) -> None:
             raise TextmorphError(f"{group}.{name} must be above 0, not {value}.")
 
 
+def _require_one_of(name: str, value: str, *choices: str) -> None:
+    if value not in choices:
+        raise TextmorphError(f"{name} must be one of {', '.join(choices)}, not {value}.")
+
+
 @dataclass
 class Data:
     path: str | None
@@ -154,6 +159,12 @@ class Trainer:
 
     def __post_init__(self) -> None:
         _require_positive("trainer", self, "num_nodes", "accumulate", "validations")
+        _require_one_of("trainer.accelerator", self.accelerator, "auto", "cpu", "gpu", "mps")
+        _require_one_of(
+            "trainer.precision", self.precision, "auto", "32-true", "bf16-mixed", "16-mixed"
+        )
+        if self.devices < 1 and self.devices != -1:
+            raise TextmorphError(f"trainer.devices must be above 0, or -1, not {self.devices}.")
         if self.precision not in (allowed := ("auto", "32-true", "bf16-mixed", "16-mixed")):
             raise TextmorphError(f"trainer.precision must be one of {', '.join(allowed)}.")
 
@@ -166,6 +177,23 @@ class Logger:
     group: str | None
     tags: list[str]
     upload_weights: bool
+
+    def __post_init__(self) -> None:
+        _require_one_of("logger.mode", self.mode, "disabled", "offline", "online")
+
+
+@dataclass
+class Sweep:
+    metric: str | None
+    direction: str | None
+    parallel: int | None
+    space: dict[str, Any]
+    trials: int
+    random_trials: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        _require_positive("sweep", self, "parallel", "trials")
 
 
 @dataclass

@@ -1,7 +1,11 @@
 """The processes of one job. torchrun, SLURM or `launch` starts them; they share the cache."""
 
+import atexit
+import logging
 import os
+import signal
 import sys
+import tempfile
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +16,13 @@ from typing import Any, TypeVar
 import torch
 from pytorch_lightning.plugins.environments import SLURMEnvironment
 from torch import distributed
+from torch.distributed.elastic.multiprocessing import DefaultLogsSpecs, SignalException
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 from torch.distributed.launcher.api import LaunchConfig, elastic_launch
 from tqdm import tqdm
 
 from textmorph.errors import TextmorphError
-from textmorph.experiment.settings import Job, Trainer
+from textmorph.experiment.settings import Job, Trainer, as_typed
 from textmorph.hardware import choose_device
 from textmorph.storage import read_json, write_json
 
@@ -38,13 +43,16 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
+    def gather(self, value: Value) -> list[Value]:
+        """Wait for every rank, and return their values."""
+        values = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return values
+
     def agree(self, value: Value) -> Value:
         """Wait for every rank, and return the leader's value."""
-        if self.size == 1:
-            return value
-        values: list[Any] = [None] * self.size
-        distributed.all_gather_object(values, value)
-        return values[0]
+        return self.gather(value)[0]
 
     def say(self, message: str) -> None:
         if self.leads:
@@ -78,22 +86,46 @@ def launch(job: Callable[[Settings, Team], Value], settings: Settings) -> Value:
         )
     if processes <= 1:
         return job(settings, Team(device))
-    config = LaunchConfig(
-        min_nodes=1,
-        max_nodes=1,
-        nproc_per_node=processes,
-        run_id=uuid.uuid4().hex,
-        rdzv_backend="c10d",
-        rdzv_endpoint="127.0.0.1:0",
-        local_addr="127.0.0.1",
-        max_restarts=0,
-    )
+    return _spawn(job, settings, processes)
+
+
+def _spawn(job: Callable[[Settings, Team], Value], settings: Settings, processes: int) -> Value:
+    logging.getLogger("torch.distributed.elastic").setLevel(logging.CRITICAL)
+    handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
     try:
-        return elastic_launch(config, _join)(job, settings)[0]
+        with tempfile.TemporaryDirectory() as logs:
+            config = LaunchConfig(
+                min_nodes=1,
+                max_nodes=1,
+                nproc_per_node=processes,
+                logs_specs=DefaultLogsSpecs(logs),
+                run_id=uuid.uuid4().hex,
+                rdzv_backend="c10d",
+                rdzv_endpoint="127.0.0.1:0",
+                local_addr="127.0.0.1",
+                max_restarts=0,
+            )
+            return elastic_launch(config, _join)(job, settings)[0]
+    except SignalException as error:
+        sys.exit(128 + error.sigval)  # a sweep must not take this for one failed trial
     except ChildFailedError as error:
-        message: Any = error.get_first_failure()[1].message
-        cause = message["message"] if isinstance(message, dict) else message
-        raise TextmorphError(f"A process failed: {cause}") from error
+        raise TextmorphError(_cause(error)) from error
+    finally:
+        for number, handler in handlers.items():  # the launcher leaves its own behind
+            if handler is not None and signal.getsignal(number) != handler:
+                signal.signal(number, handler)
+
+
+def _cause(error: ChildFailedError) -> str:
+    """One rank's fault makes the others fail too, with errors that explain nothing."""
+    for failure in error.failures.values():
+        message: Any = failure.message
+        if isinstance(message, dict) and message["message"].startswith("TextmorphError: "):
+            return message["message"].removeprefix("TextmorphError: ")
+    rank, failure = error.get_first_failure()
+    message = failure.message
+    cause = message["extraInfo"]["py_callstack"] if isinstance(message, dict) else message
+    return f"Rank {rank} failed: {cause}"
 
 
 def _is_slurm_task() -> bool:
@@ -113,6 +145,8 @@ def _join(job: Callable[[Settings, Team], Value], settings: Settings) -> Value:
             RANK=str(slurm.global_rank()),
             LOCAL_RANK=str(slurm.local_rank()),
             WORLD_SIZE=str(slurm.world_size()),
+            GROUP_RANK=str(slurm.node_rank()),
+            LOCAL_WORLD_SIZE=str(slurm.world_size() // int(os.environ["SLURM_NNODES"])),
         )
     device = _device(settings.trainer)
     if device.type == "cuda":
@@ -121,4 +155,22 @@ def _join(job: Callable[[Settings, Team], Value], settings: Settings) -> Value:
     if not distributed.is_initialized():  # the jobs of one command share their group
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
         distributed.init_process_group(backend, timeout=_PATIENCE)
-    return job(settings, Team(device, distributed.get_rank(), distributed.get_world_size()))
+        atexit.register(_leave)
+        if not {"OMP_NUM_THREADS", "SLURM_NTASKS"} & os.environ.keys():
+            torch.set_num_threads(torch.get_num_threads() // processes_per_node() or 1)
+    team = Team(device, distributed.get_rank(), distributed.get_world_size())
+    first, *others = team.gather(as_typed(settings))
+    if differing := sorted({key for other in others for key in first if other[key] != first[key]}):
+        raise TextmorphError(
+            f"The ranks differ in {', '.join(differing)}. Give every node the same settings."
+        )
+    return job(settings, team)
+
+
+def processes_per_node() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+
+
+def _leave() -> None:
+    if distributed.is_initialized():
+        distributed.destroy_process_group()

@@ -50,11 +50,12 @@ class Tracker:
                 metadata=stage.read("stage"),
             )
             if self._settings.upload_weights:
-                artifact.add_dir(str(checkpoint if stage == model else stage.folder))
+                files = checkpoint if stage == model else stage.folder
+                artifact.add_dir(str(files), skip_cache=True, policy="immutable")  # no copies
             else:
                 artifact.add_file(str(stage.folder / "stage.json"))
             # W&B draws the edges from inputs only for online runs.
-            is_input = stage != model and self._settings.mode == "online"
+            is_input = stage != model and not self._run.offline
             (self._run.use_artifact if is_input else self._run.log_artifact)(artifact)
 
 
@@ -67,17 +68,19 @@ def tracking(
     A resumed job is a new run with the whole history, so no piece overwrites another on sync.
     """
     logger = settings.logger
-    if not leads or logger.mode == "disabled":
+    mode = _mode(logger) if leads else "disabled"
+    if mode == "disabled":
         yield Tracker(None, logger)
         return
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    if logger.mode == "online" and not _logged_in():
+    if mode == "online" and not wandb.login(prompt=False, verify=False):
         raise TextmorphError(
             "logger=online needs an account: run `wandb login` or set WANDB_API_KEY."
         )
+    if sweep := os.environ.get("WANDB_SWEEP_ID"):
+        group = f"sweep-{sweep}"
     Path(settings.output_dir).mkdir(parents=True, exist_ok=True)
     run = wandb.init(
-        mode=logger.mode,  # type: ignore[arg-type]
+        mode=mode,  # type: ignore[arg-type]
         dir=settings.output_dir,
         project=logger.project,
         entity=logger.entity,
@@ -85,7 +88,7 @@ def tracking(
         group=logger.group or group,
         tags=[*tags, *logger.tags],
         config=as_typed(settings) | config,
-        settings=wandb.Settings(silent=logger.mode != "online", console="off"),
+        settings=wandb.Settings(silent=mode != "online", console="off"),
     )
     for prefix in ("train", "val"):
         run.define_metric(f"{prefix}/*", step_metric="step")
@@ -97,5 +100,11 @@ def tracking(
         run.finish(exit_code)
 
 
-def _logged_in() -> bool:
-    return bool(wandb.setup().settings.api_key or wandb.api.api_key)
+def _mode(logger: Logger) -> str:
+    """The more private of our setting and the user's own, by WANDB_MODE or `wandb offline`."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    own = os.environ.get("WANDB_MODE")
+    if "disabled" in (logger.mode, own):
+        return "disabled"
+    own = own or wandb.setup().settings.mode
+    return {"disabled": "disabled", "offline": "offline", "dryrun": "offline"}.get(own, logger.mode)
