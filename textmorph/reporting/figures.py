@@ -27,7 +27,10 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "font.size": 10,
     "grid.color": "#e6e8ec",
+    "legend.columnspacing": 1.0,
     "legend.frameon": False,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.4,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,
 }
@@ -44,7 +47,7 @@ class Picture(NamedTuple):
 
 
 def draw_figures(systems: Sequence[System]) -> list[Picture]:
-    logging.getLogger("fontTools").setLevel(logging.WARNING)  # it logs 50 lines for each PDF
+    logging.getLogger("fontTools").setLevel(logging.WARNING)  # it logs every glyph of a PDF
     with matplotlib.rc_context(_STYLE):
         return [
             Picture(name, title, caption, _saved(axes, "png"), _saved(axes, "pdf"))
@@ -96,9 +99,8 @@ def _intervals(system: System) -> list[Record]:
     return system.summary["middles"]["by_interval"]
 
 
-def _axes(left: float = 0.12) -> Axes:
-    # Fixed margins: a layout engine would draw everything twice.
-    return Figure(figsize=(6.4, 3.9)).add_axes((left, 0.13, 0.98 - left, 0.71))
+def _axes() -> Axes:
+    return Figure(figsize=(6.6, 3.9)).add_subplot()
 
 
 def _se_axes(label: str) -> Axes:
@@ -110,9 +112,9 @@ def _se_axes(label: str) -> Axes:
 
 
 def _legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    axes.legend(
-        handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=5, columnspacing=1.2
-    )
+    # Above the axes, where no data can be behind it. Two short rows read better than one long.
+    columns = len(labels) if len(labels) <= 6 else 4
+    axes.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
 
 
 def _pair_counts(intervals: Sequence[Record], training: Sequence[int] | None) -> Axes:
@@ -157,7 +159,7 @@ def _funnel(triplets: Record) -> Axes:
         counts.append(counts[-1] - removed)
         labels.append(f"{counts[-1]:,} ({removed:,} removed)")
     chosen = sum(triplets["chosen"])
-    axes = _axes(left=0.19)
+    axes = _axes()
     colours = [_GREY, *[_COLOURS[0]] * len(triplets["removed"]), _COLOURS[2]]
     bars = axes.barh([*names, "Even over SE"], [*counts, chosen], 0.68, color=colours)
     axes.bar_label(bars, [*labels, f"{chosen:,}"], padding=4, size=9)
@@ -171,5 +173,5 @@ def _funnel(triplets: Record) -> Axes:
 def _saved(axes: Axes, kind: str) -> bytes:
     file = BytesIO()
     figure: Any = axes.figure
-    figure.savefig(file, format=kind, dpi=200)
+    figure.savefig(file, format=kind, dpi=200, bbox_inches="tight")
     return file.getvalue()

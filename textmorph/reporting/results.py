@@ -95,9 +95,11 @@ def run_tables(systems: Sequence[System]) -> list[Table]:
     middles = _beside_the_paper(systems, "middles", 5, paper.TABLE_5)
     middles.notes += _system_notes(systems)
     morphed = [system for system in systems if "paths" in system.summary]
-    return (
-        [middles, _beside_the_paper(morphed, "paths", 7, paper.TABLE_7)] if morphed else [middles]
-    )
+    if not morphed:
+        return [middles]
+    paths = _beside_the_paper(morphed, "paths", 7, paper.TABLE_7)
+    paths.notes.append("JD is between neighbouring steps. The paper's may be JD to inputs.")
+    return [middles, paths]
 
 
 def trial_notes(systems: Sequence[System]) -> list[str]:

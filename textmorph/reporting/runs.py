@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -102,6 +103,20 @@ def comparable_systems(runs: Sequence[Run]) -> list[System]:
             seen[model.name] += 1
             models[place] = replace(model, label=f"{model.name} #{seen[model.name]}")
     return models + copies[:1]
+
+
+def latest_runs(folder: str | Path) -> list[Path]:
+    """Each experiment's newest tested run in `folder`, of those that compare with the newest."""
+    files = sorted(Path(folder).expanduser().glob(f"*/{RESULTS}"), key=lambda f: -f.stat().st_mtime)
+    latest: dict[str, Run] = {}
+    for run in (read_run(file.parent) for file in files):
+        if run.record["systems"] and run.record["name"] not in latest:
+            with suppress(TextmorphError):
+                comparable_systems([*latest.values(), run])
+                latest[run.record["name"]] = run
+    if not latest:
+        raise TextmorphError(f"{folder} holds no run with test results. Run `make run` first.")
+    return [run.folder for run in reversed(latest.values())]
 
 
 def _check_alike(first: System, second: System) -> None:

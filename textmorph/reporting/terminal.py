@@ -61,7 +61,8 @@ def highlighted(previous: str, current: str) -> Text:
 
 
 def _console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
+    # In a notebook, rich would make a separate output of every line.
+    return Console(markup=False, emoji=False, highlight=False, force_jupyter=False)
 
 
 def _text(text: str, style: str = "") -> Text:
