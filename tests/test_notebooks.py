@@ -24,7 +24,10 @@ def execute(name):
     NotebookClient(notebook, timeout=1200, resources={"metadata": {"path": NOTEBOOKS}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     pictures = sum("image/png" in output.get("data", {}) for output in outputs)
-    return "".join(output.get("text", "") for output in outputs), pictures
+    texts = [
+        output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs
+    ]
+    return "".join(texts), pictures
 
 
 def test_notebooks_store_no_outputs():
@@ -35,7 +38,7 @@ def test_notebooks_store_no_outputs():
 
 def test_the_first_notebook_morphs_and_scores_with_the_shipped_model():
     text, _ = execute("1-morph-and-score")
-    assert text.index("I watched them.") < text.index("Let's start with the easy questions.")
+    assert " 1.00  Let's start with the easy questions." in text
     assert "Middle sentences of 3 pairs" in text
 
 
@@ -50,6 +53,6 @@ def test_the_paper_notebook_shows_the_tables_and_figures_of_a_run(sweep, monkeyp
 def test_the_sweep_notebook_shows_every_trial(sweep, monkeypatch):
     monkeypatch.setenv("TEXTMORPH_RUNS", str(sweep))
     text, pictures = execute("3-compare-a-sweep")
-    assert "0.001" in text
-    assert "0.01" in text
+    assert "model.lr=0.001" in text
+    assert "model.lr=0.01" in text
     assert pictures == 1

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from rich import box, table
@@ -15,6 +15,8 @@ from textmorph.reporting.results import Column, Row, Table, run_tables, scores_t
 from textmorph.reporting.runs import COPY, Record, Run, System, comparable_systems, read_run
 
 SIGNIFICANCE = 0.05
+
+_Line = tuple[list[str], str]  # cells and style
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LEAST_LABEL_WIDTH = 8
@@ -75,31 +77,13 @@ def _print_table(
     warnings: Sequence[str] = (),
     tests: Mapping[str, Record] | None = None,
 ) -> None:
-    def lines(rows: Sequence[Row]) -> list[tuple[list[str], str]]:
+    def lines(rows: Sequence[Row]) -> list[_Line]:
         return [line for row in rows for line in _lines(row, results.columns, tests or {})]
 
     body, judged = lines(results.rows), lines(results.judge_rows)
     if judged:
         body += [([""], ""), (["2nd judge"], "bold"), *judged]
-    grid = table.Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
-    grid.add_column(overflow="fold")
-    widths = []
-    for place, column in enumerate(results.columns, start=1):
-        cells = [line[place] for line, _ in body if len(line) > place]
-        widths.append(max(map(len, [column.title, *cells])))
-        grid.add_column(column.title, justify="right", no_wrap=True)
-    for line, style in body:
-        grid.add_row(*map(_text, line), style=style)
-
-    # Labels fold before a figure is cut, and a terminal too narrow even then wraps the lines.
-    figures_width = sum(widths) + len(widths)
-    longest = max(_text(line[0]).cell_len for line, _ in body)
-    label_width = min(longest, max(console.width - figures_width, _LEAST_LABEL_WIDTH))
-    spare = int(label_width + figures_width + len(widths) <= console.width)
-    for rich_column, width in zip(grid.columns, [label_width - spare, *widths], strict=True):
-        rich_column.width = width + spare
-    grid.width = label_width + figures_width + spare * len(widths)
-
+    grid = _grid([column.title for column in results.columns], body, console.width)
     console.print()
     console.print(_text(results.title, "bold"))
     for warning in warnings:
@@ -110,10 +94,30 @@ def _print_table(
         console.print(_text(note, "dim"))
 
 
-def _lines(
-    row: Row, columns: Sequence[Column], tests: Mapping[str, Record]
-) -> list[tuple[list[str], str]]:
-    """A row's lines, each as its cells and its style."""
+def _grid(titles: Sequence[str], body: Sequence[_Line], room: int) -> table.Table:
+    """Rich would cut figures to fit. Here labels fold, and past that the table is too wide."""
+    label_width, *widths = (
+        max(_text(cell).cell_len for cell in column)
+        for column in zip_longest(["", *titles], *(cells for cells, _ in body), fillvalue="")
+    )
+    if label_width + sum(widths) + 2 * len(widths) <= room:
+        widths = [width + 1 for width in widths]
+    figures_width = sum(widths) + len(widths)  # a space divides the columns
+    label_width = min(label_width, max(room - figures_width, _LEAST_LABEL_WIDTH))
+    grid = table.Table(
+        table.Column(width=label_width, overflow="fold"),
+        *(table.Column(t, width=w, justify="right") for t, w in zip(titles, widths, strict=True)),
+        width=label_width + figures_width,
+        box=box.SIMPLE_HEAD,
+        padding=0,
+        show_edge=False,
+    )
+    for cells, style in body:
+        grid.add_row(*map(_text, cells), style=style)
+    return grid
+
+
+def _lines(row: Row, columns: Sequence[Column], tests: Mapping[str, Record]) -> list[_Line]:
     values, margins, p_values = [], [], []
     for column in columns:
         value, interval = row.value(column), row.interval(column)
