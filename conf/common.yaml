@@ -16,6 +16,5 @@ evaluation:
 
 hydra:
   run: {dir: .}
-  sweep: {dir: "${output_dir}/sweeps/${now:%Y%m%d-%H%M%S-%f}"}
   output_subdir: null
   job: {chdir: false}

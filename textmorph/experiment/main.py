@@ -42,7 +42,8 @@ def _main(name: str, task: Callable[[Grid, bool, list[str]], None]) -> None:
     parser = get_args_parser()
     arguments = parser.parse_intermixed_args()
     is_grid = arguments.multirun
-    program = _program(name) + (["-cd", arguments.config_dir] if arguments.config_dir else [])
+    flags = {"-cd": arguments.config_dir, "-cp": arguments.config_path}
+    program = _program(name) + [part for flag in flags.items() if flag[1] for part in flag]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra would print errors before we can word them
     version.setbase("1.3")
 
@@ -51,6 +52,10 @@ def _main(name: str, task: Callable[[Grid, bool, list[str]], None]) -> None:
             task(points, is_grid, program)
 
     with _explained():
+        if arguments.config_name not in (None, name):
+            raise TextmorphError(
+                "Put your settings in an experiment file, and name its folder with -cd."
+            )
         points = grid(arguments.overrides)
         if len(points) > 1 and not is_grid:
             raise TextmorphError("Add -m to run a grid, or write a list as name=[a,b].")
@@ -108,4 +113,6 @@ def _explained() -> Iterator[None]:
         message = str(error) or str(error.__cause__)
         if unknown := re.match(r"Could not override '(.+?)'", message):
             message = f"Unknown setting '{unknown[1]}'. `--cfg job` lists the settings."
+        elif re.search(r"(load|find) 'hydra/launcher/submitit_(local|slurm)'", message):
+            message = "This launcher needs submitit: pip install 'textmorph[slurm]'."
         sys.exit(f"error: {message.partition('Config search path:')[0].strip()}")

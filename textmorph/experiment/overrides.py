@@ -26,6 +26,8 @@ def _choices(text: str) -> list[str]:
             f"Cannot read the setting {text!r}. Write name=value, and give a value with special "
             """characters quotes of its own: 'data.path="café (1).txt"'."""
         ) from error
+    if override.key_or_group.startswith(("hydra/sweeper", "hydra.sweeper")):
+        raise TextmorphError("Hydra's sweepers are not used. Use -m for a grid, or sweep=lr.")
     if not override.is_sweep_override():
         return [text]
     if not override.is_discrete_sweep():

@@ -59,4 +59,11 @@ def propose(sweep: Sweep, earlier: Sequence[tuple[Values, float | None]]) -> Val
                     state=TrialState.COMPLETE, value=cost, params=values, distributions=space
                 )
             )
-    return study.ask(space).params
+    return {name: _rounded(value, space[name]) for name, value in study.ask(space).params.items()}
+
+
+def _rounded(value: Any, distribution: BaseDistribution) -> Any:
+    """To three digits, which a person can read in a table and type again."""
+    if not isinstance(distribution, FloatDistribution) or distribution.step:
+        return value
+    return min(max(float(f"{value:.3g}"), distribution.low), distribution.high)

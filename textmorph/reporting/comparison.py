@@ -46,7 +46,12 @@ class Spread(NamedTuple):
         return cls(fmean(values), stdev(values) if len(values) > 1 else None, len(values))
 
     def __str__(self) -> str:
-        return f"{self.mean:.4g}" + ("" if self.deviation is None else f" ±{self.deviation:.2g}")
+        spread = "" if self.deviation is None else f" ±{_significant(self.deviation, 2)}"
+        return _significant(self.mean, 4) + spread
+
+
+def _significant(value: float, digits: int) -> str:
+    return f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 class Compared(NamedTuple):
