@@ -47,7 +47,6 @@ def build_tiny_models(folder: Path) -> Path:
     transformers.GPT2LMHeadModel(config).save_pretrained(folder / "gpt2")
 
     detector = DetectorModule(str(folder / "roberta"), 1e-3, 2, 1, 0.03)
-    detector._clean_logits = [0.0]
     (folder / "detector").mkdir()
     write_manifest(folder / "detector", **detector.export(folder / "detector"), step=0)
     return folder

@@ -7,4 +7,4 @@ steps: null
 examples: ${scale.detector_examples}
 adapter_rank: 24
 adapted_layers: 8 # counted from the top
-false_alarm_rate: 0.03 # on clean validation sentences; this fixes the threshold
+false_alarm_rate: 0.035 # on clean validation sentences; this fixes the threshold

@@ -12,7 +12,6 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
-from rich.text import Text
 from tqdm import tqdm
 
 from textmorph.atomic import replacing
@@ -20,7 +19,7 @@ from textmorph.cli.journal import Journal, journal_for
 from textmorph.errors import TextmorphError
 from textmorph.lines import located
 from textmorph.options import short_path_notice
-from textmorph.reporting.changes import changed_words
+from textmorph.reporting.terminal import highlighted
 from textmorph.storage import checkpoint_folder, content_hash, pairs_file, read_manifest
 from textmorph.tables import Row, format_header, format_row, read_rows, refuse_overwriting
 
@@ -116,8 +115,7 @@ def _print_path(path: Sequence[str]) -> None:
         return
     console = Console(soft_wrap=True)
     for previous, line in zip([lines[0], *lines], lines, strict=False):
-        pieces = changed_words(previous, line)
-        console.print(Text.assemble(*((text, "bold cyan" * changed) for text, changed in pieces)))
+        console.print(highlighted(previous, line))
 
 
 def _write_table(task: _Task, options: Namespace) -> int:

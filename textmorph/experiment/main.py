@@ -114,5 +114,5 @@ def _explained() -> Iterator[None]:
         if unknown := re.match(r"Could not override '(.+?)'", message):
             message = f"Unknown setting '{unknown[1]}'. `--cfg job` lists the settings."
         elif re.search(r"(load|find) 'hydra/launcher/submitit_(local|slurm)'", message):
-            message = "This launcher needs submitit: pip install 'textmorph[slurm]'."
+            message = "This launcher needs submitit: pip install hydra-submitit-launcher."
         sys.exit(f"error: {message.partition('Config search path:')[0].strip()}")

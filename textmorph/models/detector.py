@@ -32,7 +32,7 @@ class DetectorModule(Trainable):
         self.network = DetectorNetwork(base)
         self.network.encoder.requires_grad_(False)
         add_adapters(self.network.encoder.encoder.layer[-adapted_layers:], adapter_rank)
-        self._clean_logits: list[float] = []
+        self._clean_logits = [0.0]  # until the first validation
 
     def length(self, example: Example) -> int:
         return len(self._ids(example))
@@ -52,7 +52,7 @@ class DetectorModule(Trainable):
         ids, targets = batch["ids"], batch["targets"]
         logits, _ = self.network(ids, ids != self.tokenizer.pad_token_id)
         if not self.training:
-            self._clean_logits += logits[targets[:, 1] == 0, 0].tolist()
+            self._clean_logits += logits[targets[:, 1] == 0].mean(1).tolist()
         return {
             "loss": functional.binary_cross_entropy_with_logits(logits, targets),
             "accuracy": ((logits[:, 0] > 0) == (targets[:, 0] > 0.5)).float().mean(),

@@ -39,7 +39,7 @@ class View:
 
     def _read(self, forms: list[str]) -> list[Tensor]:
         reading = self._detector.read(forms, DETECTOR_ENCODER.layer)
-        logits = zip(reading.broken.tolist(), reading.unnatural.tolist(), strict=True)
+        logits = zip(reading.faulty.tolist(), reading.unnatural.tolist(), strict=True)
         self._logits.update(zip(forms, logits, strict=True))
         return reading.states
 
