@@ -114,7 +114,7 @@ asked, find = set(), pretrained.model_folder
 pretrained.model_folder = lambda name: asked.add(str(name)) or find(name)
 from textmorph import Morpher
 Morpher("fast").morph({START!r}, {END!r})
-print(sorted(asked), [name for name in ("pytorch_lightning", "hydra", "wandb") if name in sys.modules])
+print(sorted(asked), list(sys.modules.keys() & ["pytorch_lightning", "hydra", "wandb"]))
 """
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert printed.strip() == "['FacebookAI/roberta-base', 'openai-community/gpt2'] []"

@@ -31,7 +31,7 @@ def test_the_wheel_morphs_trains_and_evaluates_outside_the_checkout(
         sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel, cwd=tmp_path
     )
     shutil.rmtree(source)
-    # The dependencies are borrowed. A folder named in a .pth file does not bring the checkout along.
+    # The dependencies are borrowed through a .pth file, which does not bring the checkout along.
     (packages,) = (tmp_path / "env").glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     home = run(python, "-c", "import textmorph; print(textmorph.__file__)", cwd=tmp_path)

@@ -75,6 +75,6 @@ def use_linear_layers(gpt2: nn.Module) -> None:
     """Swap GPT-2's transposed layers for `nn.Linear`, which adapters and oneDNN work on."""
     for name in [name for name, part in gpt2.named_modules() if isinstance(part, Conv1D)]:
         layer: Any = gpt2.get_submodule(name)
-        linear = nn.Linear(*layer.weight.shape, device="meta")
+        linear = nn.Linear(layer.nx, layer.nf, device="meta")
         linear.weight, linear.bias = nn.Parameter(layer.weight.detach().T.contiguous()), layer.bias
         gpt2.set_submodule(name, linear)

@@ -13,7 +13,7 @@ _MAX_POSTINGS = 2000
 
 class NeighbourIndex:
     def __init__(self, forms: Sequence[str]) -> None:
-        ids: defaultdict[str | tuple[str, str], int] = defaultdict(count().__next__)
+        ids: defaultdict[Sequence[str], int] = defaultdict(count().__next__)
         columns: list[int] = []
         offsets = [0]
         for form in forms:

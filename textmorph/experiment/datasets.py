@@ -74,8 +74,9 @@ class Datasets:
         reserved = 2 * (wanted.validation + wanted.test.count // wanted.test.max_uses)
         if report["sentences"] < (needed := 2 * reserved + _MIN_TRAINING_SENTENCES):
             raise TextmorphError(
-                f"The corpus {path} has {report['sentences']:,} usable sentences, and these settings "
-                f"need {needed:,}. Use a larger corpus, a smaller scale or a lower pairs.test.count."
+                f"The corpus {path} has {report['sentences']:,} usable sentences, and these "
+                f"settings need {needed:,}. Use a larger corpus, a smaller scale or a lower "
+                "pairs.test.count."
             )
         return stage
 

@@ -57,7 +57,7 @@ class _Saver(pl.Callback):
         self.path, self.seconds, self.team = path, seconds, team
         self.saved_at, self.terminated = time.monotonic(), False
 
-    def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+    def on_train_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, self._notice)  # Lightning puts the old handler back
 
@@ -69,7 +69,7 @@ class _Saver(pl.Callback):
     def on_train_batch_end(self, trainer: pl.Trainer, *arguments: Any) -> None:
         batches = arguments[-1] + 1
         # A fit resumed from just before a validation would skip it.
-        validates = batches % trainer.val_check_batch == 0  # type: ignore[operator]
+        validates = batches % trainer.val_check_batch == 0
         if batches % trainer.accumulate_grad_batches or validates:
             return
         due = time.monotonic() - self.saved_at >= self.seconds
@@ -100,7 +100,7 @@ class _History(pl.Callback):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         for record in state_dict["records"]:
             self._add(record)
-        self.window = state_dict.get("windows", [[]] * self.team.size)[self.team.rank]
+        self.window = state_dict["windows"][self.team.rank]
 
     def _windows(self) -> list[list[Record]]:
         """Every rank's figures since the last record. Until now they stayed on their device."""

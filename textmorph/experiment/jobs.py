@@ -197,8 +197,8 @@ def _trial_note(settings: Training) -> str | None:
         return None
     limits = settings.triplets
     return (
-        f"Trial run (scale=quick): little data, {settings.scale['gpt2']} for gpt2-medium, and looser "
-        f"triplet filters (PPL < {limits.max_ppl:g}, DIF < {limits.max_dif:g}). "
+        f"Trial run (scale=quick): little data, {settings.scale['gpt2']} for gpt2-medium, and "
+        f"looser triplet filters (PPL < {limits.max_ppl:g}, DIF < {limits.max_dif:g}). "
         "Not comparable with the paper."
     )
 

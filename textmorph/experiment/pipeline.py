@@ -82,7 +82,7 @@ class Pipeline(Datasets):
         return [self.mined if kind == "mined" else self.reserved]
 
     def _set_up(self, model: Model, seed: int) -> Setup:
-        options = model.options | {"lr": model.lr}
+        options: dict[str, Any] = model.options | {"lr": model.lr}
         if model.kind in ("gpt2", "mined"):
             module = Gpt2Module(model.kind, **options)
             triplets = [Triplet(*row) for row in self._inputs(model.kind)[0].read("triplets")]

@@ -82,7 +82,7 @@ def print_ranking(trials: Sequence[Trial], objective: Objective, program: Sequen
     def label(trial: Trial) -> str:
         return " ".join(o for o in trial.overrides if o not in shared or key_of(o) in trial.values)
 
-    has_seeds = any(spread.count > 1 for spread, _, _ in rows)
+    has_seeds = any(spread.seeds > 1 for spread, _, _ in rows)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in ("rank", "settings", objective.metric, *["over seeds"] * has_seeds):
         table.add_column(heading, overflow="fold")

@@ -21,11 +21,11 @@ class GreedyGpt2(BatchGenerator):
     def write_batch(self, pairs: Sequence[Pair]) -> list[Middle]:
         """Unlike `generate`, this drops finished rows and gives each row its own length cap."""
         device, eos = self.model.device, self.prompts.eos
-        rows = [self.prompts.prompt(*pair) for pair in pairs]
+        prompts = [self.prompts.prompt(*pair) for pair in pairs]
         caps = [length_cap(*map(self.prompts.encode, pair)) for pair in pairs]
-        for pair, row, cap in zip(pairs, rows, caps, strict=True):
-            check_fits(len(row) + cap, self.model, pair[0])
-        ids = padded([row[::-1] for row in rows], -1).flip(1).to(device)
+        for pair, prompt, cap in zip(pairs, prompts, caps, strict=True):
+            _check_fits(len(prompt) + cap, self.model, pair[0])
+        ids = padded([prompt[::-1] for prompt in prompts], -1).flip(1).to(device)
         mask = ids >= 0
         ids, cache = ids.clamp(min=0), DynamicCache()
         written: list[list[int]] = [[] for _ in pairs]
@@ -54,7 +54,7 @@ class GreedyGpt2(BatchGenerator):
         ]
 
 
-def check_fits(tokens: int, gpt2: Any, start: str) -> None:
+def _check_fits(tokens: int, gpt2: Any, start: str) -> None:
     if tokens > gpt2.config.n_positions:
         raise TextmorphError(
             f"The pair that starts '{start[:40]}...' needs {tokens} tokens; "

@@ -8,7 +8,7 @@ from itertools import groupby
 from textmorph.morphing.prompts import Prompts
 from textmorph.text import tokens
 
-_BRACKETS = ("()", "[]", "{}")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"))
 
 
 class Names:

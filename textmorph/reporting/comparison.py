@@ -39,7 +39,7 @@ _TABLES = {
 class Spread(NamedTuple):
     mean: float
     deviation: float | None  # the sample standard deviation; None for one seed
-    count: int
+    seeds: int
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Spread":
@@ -97,7 +97,7 @@ def print_comparison(folder: Path) -> None:
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings under the dotted names of the command line."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         is_group = isinstance(value, Mapping)
         flat |= flattened(value, f"{prefix}{key}.") if is_group else {f"{prefix}{key}": value}

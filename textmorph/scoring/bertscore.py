@@ -105,7 +105,7 @@ class BertScore:
     @torch.inference_mode()
     def states(self, sentences: Sequence[str]) -> list[Tensor]:
         """Each sentence's token vectors."""
-        states = {}
+        states: dict[int, Tensor] = {}
         for batch, ids, mask in token_batches(self._tokenizer, sentences, self.device):
             hidden = self._model(ids, attention_mask=mask).last_hidden_state
             states.update(zip(batch, hidden[mask].split(mask.sum(1).tolist()), strict=True))

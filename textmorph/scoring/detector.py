@@ -70,7 +70,7 @@ class Detector:
         """With `layer`, also that layer's token vectors: a BERTScore at no further cost."""
         texts = [detector_input(sentence) for sentence in sentences]
         logits = np.zeros((len(texts), 2))
-        kept = {}
+        kept: dict[int, Tensor] = {}
         for batch, ids, mask in token_batches(self._tokenizer, texts, self.device):
             batch_logits, states = self._network(ids, mask)
             logits[batch] = batch_logits.cpu().numpy()

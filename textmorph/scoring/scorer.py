@@ -93,7 +93,7 @@ class Scorer:
 
     @cached_property
     def _second_opinion(self) -> BertScore | None:
-        return self._judge and BertScore(self._judge, self._device, self._precision)
+        return BertScore(self._judge, self._device, self._precision) if self._judge else None
 
     @cached_property
     def _checker(self) -> Checker:
