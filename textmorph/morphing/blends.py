@@ -107,8 +107,8 @@ class Blender:
         """Where only one choice separates the inputs: both sides of it, or the number between."""
         slots = self.slots()
         for before, (ours, theirs), after in slots if len(slots) == 1 else ():
-            if ours and theirs:
-                for (a, b), link in product([(ours, theirs), (theirs, ours)], [" and", " or", ""]):
+            if ours and theirs and ours[0][0] == theirs[0][0] == " ":
+                for (a, b), link in product([(ours, theirs), (theirs, ours)], [" and", " or"]):
                     yield self.text([*before, *a, link, *b, *after])
             longer = max(ours, theirs, key=len)
             for cut in range(len(longer)) if len(longer) > 1 else ():

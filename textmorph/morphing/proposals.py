@@ -1,7 +1,9 @@
 """Where candidates come from: the fine-tuned GPT-2, blends of the inputs, and filled slots."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from textmorph.morphing.blends import Blender
@@ -9,9 +11,12 @@ from textmorph.morphing.names import Names, is_closed, splits_a_name
 from textmorph.morphing.prompts import Prompts, lean_cue, length_cap
 from textmorph.morphing.slots import SlotFiller
 from textmorph.morphing.tree import beam_search, log_likelihoods
+from textmorph.text import paper_form
 
 # The model never saw longer sentences; blends serve those.
-_MAX_GENERATED_TOKENS = 64
+_MAX_GENERATED_TOKENS = 72
+_NATS_PER_EXCESS_TOKEN = 3.0
+_NATS_PER_IMBALANCE = 6.0
 
 
 class Proposer:
@@ -27,24 +32,21 @@ class Proposer:
         pair = (start, end)
         return Blender(*pair, [self._names.starts_with_common_word(text, pair) for text in pair])
 
-    def written(self, start: str, end: str, leans: Sequence[float], beams: int) -> list[str]:
-        """Beams for each lean, from the start to the end and the other way round in turn."""
+    def written(self, start: str, end: str, at: float, beams: int, ways: int = 2) -> list[str]:
+        """Beams from the start to the end and, with two `ways`, from the end to the start."""
         prompts = self._prompts
-        cap = length_cap(prompts.encode(start), prompts.encode(end))
-        if cap > _MAX_GENERATED_TOKENS or not leans:
+        ours, theirs = prompts.encode(start), prompts.encode(end)
+        if (cap := length_cap(ours, theirs)) > _MAX_GENERATED_TOKENS:
             return []
+        lean = 2 * at - 1
         rows = [
-            prompts.prompt(end, start, lean_cue(-lean))
-            if turn % 2
-            else prompts.prompt(start, end, lean_cue(lean))
-            for turn, lean in enumerate(leans)
+            prompts.prompt(start, end, lean_cue(lean)),
+            prompts.prompt(end, start, lean_cue(-lean)),
         ]
-        texts = map(prompts.decode, beam_search(self._gpt2, rows, beams, prompts.eos, cap))
-        return [
-            text
-            for text in _intact(texts, start, end)
-            if not self._names.invents(text, (start, end))
-        ]
+        steering = _steering(set(ours) - set(theirs), set(theirs) - set(ours), at, prompts.eos)
+        answers = beam_search(self._gpt2, rows[:ways], beams, prompts.eos, cap, steering)
+        texts = _intact(map(prompts.decode, answers), start, end)
+        return [text for text in texts if not self._names.invents(text, (start, end))]
 
     def blends(self, blender: Blender, at: float, count: int) -> list[str]:
         """Those whose word overlaps promise most. Whole edits break grammar less than splices."""
@@ -77,10 +79,47 @@ class Proposer:
         return log_likelihoods(self._gpt2, [row[: self._gpt2.config.n_positions] for row in rows])
 
 
+def _steering(
+    start_only: set[int], end_only: set[int], at: float, eos: int
+) -> Callable[[list[int]], float]:
+    """Left alone, beams are near-copies. Charge for taking more than a fair share of an input."""
+    sides = [(start_only, 1 - at), (end_only, at)]
+
+    def penalty(tokens: list[int]) -> float:
+        taken = [len(own.intersection(tokens)) for own, _ in sides]
+        excess = sum(
+            max(count - max((share + 0.1) * len(own), 1), 0)
+            for count, (own, share) in zip(taken, sides, strict=True)
+        )
+        if tokens[-1] != eos:
+            return _NATS_PER_EXCESS_TOKEN * excess
+        lean = taken[1] / (len(end_only) or 1) - taken[0] / (len(start_only) or 1)
+        return _NATS_PER_EXCESS_TOKEN * excess + _NATS_PER_IMBALANCE * abs(lean - (2 * at - 1))
+
+    return penalty
+
+
 def _intact(texts: Iterable[str], *inputs: str) -> list[str]:
     must_close = all(map(is_closed, inputs))
+    allowed = set().union(*map(_stutters, inputs))
     return [
         text
         for text in texts
-        if text and (is_closed(text) or not must_close) and not splits_a_name(text, inputs)
+        if text
+        and (is_closed(text) or not must_close)
+        and not splits_a_name(text, inputs)
+        and _stutters(text) <= allowed
     ]
+
+
+def _stutters(text: str) -> set[tuple[str, ...]]:
+    """Words said twice running, and phrases said twice. Language models are too kind to these."""
+    words = paper_form(text).split()
+    doubles = [(a, b) for a, b in pairwise(words) if a == b]
+    doubles += [
+        (a, b)
+        for (a, b), later in zip(pairwise(words), pairwise(words[2:]), strict=False)
+        if (a, b) == later
+    ]
+    phrases = Counter(zip(words, words[1:], words[2:], strict=False))
+    return {*doubles, *(phrase for phrase, count in phrases.items() if count > 1)}

@@ -87,23 +87,22 @@ class _Search:
     def rounds(self) -> Iterator[list[str]]:
         """Proposals, the likeliest to succeed first. Later ones are steered by earlier results."""
         proposer, effort, at = self.proposer, self.effort, self.at
-        lean = (2 * at - 1) * (1 - self.rough_se)
         blends = proposer.blends(self.blender, at, effort.blends)
         if self.rough_se > _CLOSE:
             yield blends + proposer.third_words(self.blender, at, effort.fills)
-            yield proposer.written(self.start, self.end, [lean, lean], effort.beams)
+            yield proposer.written(self.start, self.end, at, effort.beams)
             yield proposer.third_words(self.blender, at, 3 * effort.fills)
         else:
-            yield blends + proposer.written(self.start, self.end, [lean, lean], effort.beams)
+            yield blends + proposer.written(self.start, self.end, at, effort.beams)
             steer = -0.1 if self.weighed and self.weighed[0].miss > 0 else 0.1
-            yield proposer.written(self.start, self.end, [lean + steer] * 2, effort.beams)
+            yield proposer.written(self.start, self.end, at + steer, effort.beams)
         while True:
             left, right = self._bracket()
             blender = proposer.blender(left, right)
             yield [
                 *proposer.blends(blender, 0.5, effort.blends),
                 *proposer.third_words(blender, 0.5, effort.fills // 2),
-                *proposer.written(left, right, [0, 0], effort.beams // 2),
+                *proposer.written(left, right, 0.5, effort.beams // 2),
             ]
 
     def _bracket(self) -> Pair:

@@ -4,7 +4,7 @@ Every prefix is a node that attends to its ancestors. Beams and candidates thus 
 values of their prompt and common openings, and the cache is never copied or reordered.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -77,17 +77,28 @@ def log_likelihoods(gpt2: Any, rows: Sequence[list[int]]) -> list[float]:
 
 @torch.inference_mode()
 def beam_search(
-    gpt2: Any, prompts: Sequence[list[int]], beams: int, eos: int, max_tokens: int
+    gpt2: Any,
+    prompts: Sequence[list[int]],
+    beams: int,
+    eos: int,
+    max_tokens: int,
+    penalty: Callable[[list[int]], float] = lambda tokens: 0.0,
 ) -> list[list[int]]:
-    """The `beams` likeliest finished answers to each prompt. Unfinished ones are never returned."""
+    """Up to `beams` finished answers to each prompt, by log-probability less the penalty."""
     tree = TokenTree(gpt2)
-    finished: list[list[tuple[float, list[int]]]] = [[] for _ in prompts]
+    finished: list[list[list[int]]] = [[] for _ in prompts]
     nodes = [path[-1] for path in tree.add([(_ROOT, prompt) for prompt in prompts])]
     live: list[tuple[int, float, list[int]]] = [(n, 0.0, []) for n in range(len(prompts))]
     for _ in range(max_tokens):
-        top = tree.next_log_probs(nodes).topk(beams + 1)
+        top = tree.next_log_probs(nodes).topk(beams + 3)
         options = [
-            (score + gain, prompt, node, [*written, token])
+            (
+                penalty([*written, token]) - score - gain,
+                score + gain,
+                prompt,
+                node,
+                [*written, token],
+            )
             for (prompt, score, written), node, gains, tokens in zip(
                 live, nodes, top.values.tolist(), top.indices.tolist(), strict=True
             )
@@ -95,15 +106,15 @@ def beam_search(
         ]
         live, branches = [], []
         room = [beams - len(answers) for answers in finished]  # a finished answer uses up its beam
-        for score, prompt, node, written in sorted(options, reverse=True):
+        for _, score, prompt, node, written in sorted(options):
             if room[prompt] > 0:
                 room[prompt] -= 1
                 if written[-1] == eos:
-                    finished[prompt].append((score, written[:-1]))
+                    finished[prompt].append(written[:-1])
                 else:
                     live.append((prompt, score, written))
                     branches.append((node, written[-1:]))
         if not live:
             break
         nodes = [path[0] for path in tree.add(branches)]
-    return [answer for answers in finished for _, answer in sorted(answers, reverse=True)]
+    return [answer for answers in finished for answer in answers]
