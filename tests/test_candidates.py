@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from textmorph.morphing.blends import Blender
 from textmorph.morphing.generator import CopyStart
-from textmorph.morphing.merit import miss
+from textmorph.morphing.merit import Position
 from textmorph.morphing.names import Names, splits_a_name
 from textmorph.morphing.paths import best_chain, bisect, steady_path
 from textmorph.morphing.prompts import Prompts
@@ -82,8 +82,8 @@ def test_a_name_stays_whole():
 
 
 def test_the_miss_is_zero_at_the_aim():
-    assert miss(0.7, 0.6, 0.5) == pytest.approx(-0.1)
-    assert miss(0.9, 0.7, 0.25) == pytest.approx(0)
+    assert Position(0.7, 0.6, 0, 0.5, 1).miss == pytest.approx(-0.1)
+    assert Position(0.9, 0.7, 0, 0.25, 1).miss == pytest.approx(0)
 
 
 def on_a_line(sentences):

@@ -87,7 +87,7 @@ class Morpher:
         if isinstance(self._generator, Ranker) and paper_form(start) != paper_form(end):
             ranked = self._generator.rank(start, end, at, wanted=count)[:count]
             if ranked:
-                return [Scored(c.text, c.to_start, c.to_end) for c in ranked]
+                return [Scored(c.text, c.position.to_start, c.position.to_end) for c in ranked]
         return self.locate([self.middle(start, end, at)], start, end)
 
     def morph(self, start: str, end: str, steps: int = 3) -> list[str]:

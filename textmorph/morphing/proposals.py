@@ -1,17 +1,16 @@
 """Where candidates come from: the fine-tuned GPT-2, blends of the inputs, and filled slots."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 from textmorph.morphing.blends import Blender
+from textmorph.morphing.generator import Pair
 from textmorph.morphing.names import Names, is_closed, splits_a_name
 from textmorph.morphing.prompts import Prompts, lean_cue, length_cap
+from textmorph.morphing.repetition import stutters
 from textmorph.morphing.slots import SlotFiller
 from textmorph.morphing.tree import beam_search, log_likelihoods
-from textmorph.text import paper_form
 
 # The model never saw longer sentences; blends serve those.
 _MAX_GENERATED_TOKENS = 72
@@ -32,8 +31,10 @@ class Proposer:
         pair = (start, end)
         return Blender(*pair, [self._names.starts_with_common_word(text, pair) for text in pair])
 
-    def written(self, start: str, end: str, at: float, beams: int, ways: int = 2) -> list[str]:
-        """Beams from the start to the end and, with two `ways`, from the end to the start."""
+    def written(
+        self, start: str, end: str, at: float, beams: int, borrowing: float = 0.1
+    ) -> list[str]:
+        """Beams from the start to the end, and from the end to the start."""
         prompts = self._prompts
         ours, theirs = prompts.encode(start), prompts.encode(end)
         if (cap := length_cap(ours, theirs)) > _MAX_GENERATED_TOKENS:
@@ -43,10 +44,15 @@ class Proposer:
             prompts.prompt(start, end, lean_cue(lean)),
             prompts.prompt(end, start, lean_cue(-lean)),
         ]
-        steering = _steering(set(ours) - set(theirs), set(theirs) - set(ours), at, prompts.eos)
-        answers = beam_search(self._gpt2, rows[:ways], beams, prompts.eos, cap, steering)
-        texts = _intact(map(prompts.decode, answers), start, end)
-        return [text for text in texts if not self._names.invents(text, (start, end))]
+        steering = _steering({*ours} - {*theirs}, {*theirs} - {*ours}, at, borrowing, prompts.eos)
+        answers = beam_search(self._gpt2, rows, beams, prompts.eos, cap, steering)
+        return self._faithful(map(prompts.decode, answers), (start, end))
+
+    def rewordings(self, sentence: str, towards: str, inputs: Pair, count: int) -> list[str]:
+        return self._faithful(self._slot_filler.rewordings(sentence, towards, count), inputs)
+
+    def _faithful(self, texts: Iterable[str], inputs: Pair) -> list[str]:
+        return [text for text in _intact(texts, *inputs) if not self._names.invents(text, inputs)]
 
     def blends(self, blender: Blender, at: float, count: int) -> list[str]:
         """Those whose word overlaps promise most. Whole edits break grammar less than splices."""
@@ -65,12 +71,9 @@ class Proposer:
     def third_words(self, blender: Blender, at: float, count: int) -> list[str]:
         """For inputs too close for any blend to lie between them."""
         inputs = blender.inputs
-        fills = [
-            text
-            for text in self._slot_filler.fills(blender, count)
-            if blender.swaps_a_name or not self._names.invents(text, inputs)
-        ]
-        return [*blender.numbers_between(at), *_intact([*fills, *blender.joins()], *inputs)]
+        fills = self._slot_filler.third_words(blender, count)
+        fills = fills if blender.swaps_a_name else self._faithful(fills, inputs)
+        return [*blender.numbers_between(at), *fills, *_intact(blender.joins(), *inputs)]
 
     def log_likelihoods(self, sentences: Sequence[str]) -> list[float]:
         """Under the model as a plain language model: as the first line of a prompt."""
@@ -80,15 +83,15 @@ class Proposer:
 
 
 def _steering(
-    start_only: set[int], end_only: set[int], at: float, eos: int
+    start_only: set[int], end_only: set[int], at: float, borrowing: float, eos: int
 ) -> Callable[[list[int]], float]:
-    """Left alone, beams are near-copies. Charge for taking more than a fair share of an input."""
+    """Left alone, beams are near-copies. Charge for words past a fair share plus `borrowing`."""
     sides = [(start_only, 1 - at), (end_only, at)]
 
     def penalty(tokens: list[int]) -> float:
         taken = [len(own.intersection(tokens)) for own, _ in sides]
         excess = sum(
-            max(count - max((share + 0.1) * len(own), 1), 0)
+            max(count - max((share + borrowing) * len(own), 1), 0)
             for count, (own, share) in zip(taken, sides, strict=True)
         )
         if tokens[-1] != eos:
@@ -101,25 +104,12 @@ def _steering(
 
 def _intact(texts: Iterable[str], *inputs: str) -> list[str]:
     must_close = all(map(is_closed, inputs))
-    allowed = set().union(*map(_stutters, inputs))
+    allowed = set().union(*map(stutters, inputs))
     return [
         text
         for text in texts
         if text
         and (is_closed(text) or not must_close)
         and not splits_a_name(text, inputs)
-        and _stutters(text) <= allowed
+        and stutters(text) <= allowed
     ]
-
-
-def _stutters(text: str) -> set[tuple[str, ...]]:
-    """Words said twice running, and phrases said twice. Language models are too kind to these."""
-    words = paper_form(text).split()
-    doubles = [(a, b) for a, b in pairwise(words) if a == b]
-    doubles += [
-        (a, b)
-        for (a, b), later in zip(pairwise(words), pairwise(words[2:]), strict=False)
-        if (a, b) == later
-    ]
-    phrases = Counter(zip(words, words[1:], words[2:], strict=False))
-    return {*doubles, *(phrase for phrase, count in phrases.items() if count > 1)}

@@ -1,17 +1,20 @@
-"""A third word for a slot where the inputs differ, from a masked language model."""
+"""Other words for one slot of a sentence, from a masked language model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from textmorph.batching import padded
 from textmorph.hardware import for_inference
 from textmorph.morphing.blends import Blender, Tokens
 from textmorph.pretrained import load_masked_lm, load_tokenizer
+from textmorph.text import capitalised, paper_form, spaced_tokens
 
-# How much a word's likeness to both fillers counts, against its log-probability in the slot.
-_LIKENESS = 22.0
+# In nats, against a word's log-probability in the slot.
+_LIKENESS_BONUS = 22.0
+_BORROWING_BONUS = 3.0
 _MAX_SLOT_WORDS = 3
 _MAX_SLOTS = 6
 
@@ -24,59 +27,72 @@ class SlotFiller:
         self._words = functional.normalize(embeddings - embeddings.mean(0)).to(device, dtype)
         self._model = for_inference(model, device, dtype)
 
+    @torch.inference_mode()
+    def third_words(self, blender: Blender, count: int) -> list[str]:
+        """About `count` sentences. Where the inputs differ, each has a word like both of theirs."""
+        slots = [slot for slot in blender.slots() if max(map(len, slot[1])) <= _MAX_SLOT_WORDS]
+        slots = slots[:_MAX_SLOTS]
+        sentences = []
+        fits = self._fits([(before, after) for before, _, after in slots])
+        for (before, segment, after), fit in zip(slots, fits, strict=True):
+            merit = fit + _LIKENESS_BONUS * self._likeness([side for side in segment if side])
+            taken = [side[0] for side in segment if len(side) == 1]
+            words = self._best_words(merit, -(-count // len(slots)), taken, opens=not before)
+            sentences += [blender.text([*before, word, *after]) for word, _ in words]
+        return sentences
+
+    @torch.inference_mode()
+    def rewordings(self, sentence: str, towards: str, count: int) -> list[str]:
+        """The sentence with one word that `towards` lacks replaced, by one of its own if it fits."""
+        tokens, theirs = spaced_tokens(sentence), paper_form(towards).split()
+        places = [
+            place
+            for place, token in enumerate(tokens)
+            if token[0] == " " and token[1:].isalpha() and token[1:].lower() not in theirs
+        ][-_MAX_SLOTS:]
+        borrowed = self._ids(spaced_tokens(towards))
+        options = []
+        fits = self._fits([(tokens[:place], tokens[place + 1 :]) for place in places])
+        for place, fit in zip(places, fits, strict=True):
+            fit[borrowed] += _BORROWING_BONUS
+            for word, merit in self._best_words(fit, count // 2, tokens, opens=not place):
+                options.append((merit, "".join([*tokens[:place], word, *tokens[place + 1 :]])))
+        texts = [text.strip() for _, text in sorted(options, reverse=True)[:count]]
+        return [*map(capitalised, texts)] if sentence[0].isupper() else texts
+
     def _ids(self, tokens: Sequence[str]) -> list[int]:
         return self._tokenizer.encode("".join(tokens), add_special_tokens=False) if tokens else []
 
-    @torch.inference_mode()
-    def fills(self, blender: Blender, count: int) -> list[str]:
-        """About `count` sentences, shared among the short slots."""
-        slots = [
-            (before, segment, after)
-            for before, segment, after in blender.slots()
-            if max(map(len, segment)) <= _MAX_SLOT_WORDS
-        ][:_MAX_SLOTS]
+    def _fits(self, slots: Sequence[tuple[Tokens, Tokens]]) -> list[Tensor]:
+        """Every word's log-probability between each opening and ending."""
         if not slots:
             return []
-        tokenizer, device = self._tokenizer, self._words.device
-        opening, mask, closing = (
-            tokenizer.cls_token_id,
-            tokenizer.mask_token_id,
-            tokenizer.sep_token_id,
-        )
-        rows = [
-            [
-                opening,
-                *self._ids([blender.text(before)] * bool(before)),
-                mask,
-                *self._ids(after),
-                closing,
-            ]
-            for before, _, after in slots
-        ]
-        ids = padded(rows, tokenizer.pad_token_id).to(device)
+        tokenizer, mask = self._tokenizer, self._tokenizer.mask_token_id
+        rows = []
+        for before, after in slots:
+            opening = self._ids([capitalised("".join(before).strip())] if before else [])
+            inner = [*opening[-200:], mask, *self._ids(after)[:200]]  # context enough for one word
+            rows.append([tokenizer.cls_token_id, *inner, tokenizer.sep_token_id])
+        ids = padded(rows, tokenizer.pad_token_id).to(self._words.device)
         hidden = self._model.base_model(ids, attention_mask=ids != tokenizer.pad_token_id)[0]
-        logits = self._model.lm_head(hidden[ids == mask]).float()
-        sentences = []
-        for (before, segment, after), fit in zip(slots, logits, strict=True):
-            merit = fit + _LIKENESS * self._likeness([side for side in segment if side])
-            taken = {token.strip().lower() for side in segment if len(side) == 1 for token in side}
-            words = []
-            for token in merit.topk(4 * count).indices.tolist():
-                piece = tokenizer.decode([token])
-                word = piece.strip()
-                if (
-                    (piece[:1] == " " or not before)
-                    and word.isalpha()
-                    and word.lower() not in taken
-                ):
-                    taken.add(word.lower())
-                    words.append(" " + word)
-            sentences += [
-                blender.text([*before, w, *after]) for w in words[: -(-count // len(slots))]
-            ]
-        return sentences
+        return list(self._model.lm_head(hidden[ids == mask]).log_softmax(-1, dtype=torch.float32))
 
-    def _likeness(self, fillers: Sequence[Tokens]) -> torch.Tensor:
+    def _best_words(
+        self, merits: Tensor, count: int, taken: Collection[str], opens: bool
+    ) -> list[tuple[str, float]]:
+        """Whole words only, each with a leading space."""
+        seen, words = {token.strip().lower() for token in taken}, []
+        top = merits.topk(4 * count + len(taken))
+        for token, merit in zip(top.indices.tolist(), top.values.tolist(), strict=True):
+            piece = self._tokenizer.decode([token])
+            word = piece.strip()
+            is_whole = piece[:1] == " " or (opens and word.istitle())
+            if is_whole and word.isalpha() and word.lower() not in seen:
+                seen.add(word.lower())
+                words.append((" " + word, merit))
+        return words[:count]
+
+    def _likeness(self, fillers: Sequence[Tokens]) -> Tensor:
         """Each word's mean cosine to the fillers."""
         centres = torch.stack([self._words[self._ids(side)].mean(0) for side in fillers])
         return functional.linear(functional.normalize(centres), self._words).float().mean(0)

@@ -9,8 +9,8 @@ from textmorph.scoring.detector import Detector
 from textmorph.scoring.encoders import PAPER_ENCODER, Encoder
 from textmorph.text import paper_form
 
-# A BERTScore from the detector's own forward pass. The baseline is its mean on unrelated pairs.
-DETECTOR_ENCODER = Encoder("detector", 8, 0.80)
+# A BERTScore from the detector's own forward pass. Its baseline is fitted to the paper's scale.
+DETECTOR_ENCODER = Encoder("detector", 8, 0.77)
 
 
 class Yardsticks:
@@ -32,6 +32,7 @@ class View:
 
     def __init__(self, yardsticks: Yardsticks) -> None:
         self._detector = yardsticks.detector
+        self.threshold = self._detector.threshold
         self._logits: dict[str, tuple[float, float]] = {}
         self.rough = Space(DETECTOR_ENCODER, self._read)
         exact = yardsticks.bertscore
@@ -44,5 +45,5 @@ class View:
         return reading.states
 
     def faults(self, sentence: str) -> tuple[float, float]:
-        """Log-odds of broken and of unnatural, for a sentence that `rough` has seen."""
+        """Log-odds of faulty and of unnatural, for a sentence that `rough` has seen."""
         return self._logits[paper_form(sentence)]
