@@ -80,8 +80,10 @@ def test_identical_inputs_return_that_sentence(fast):
     assert fast.path("It's fine.", "It's fine.") == ["It's fine."]
 
 
-def test_numbers_meet_halfway(best):
-    assert best.middle("We ordered 2 pizzas.", "We ordered 10 pizzas.").split()[2] == "6"
+def test_tokenised_input_gives_the_same_ordinary_text(fast):
+    assert fast.middle("i watched them .", "let 's start with the easy questions .") == fast.middle(
+        START, END
+    )
 
 
 @pytest.mark.parametrize(

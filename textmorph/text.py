@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _JOINS_LEFT = re.compile(rf"(?:{_CLITIC}|[.,!?;:%/)\]}}]|\.+)", re.IGNORECASE)
+_SPLIT_OFF = re.compile(rf" (?:{_CLITIC}|[.,?!](?: |$))")
 _JOINS_RIGHT = frozenset("([{$£€¥#/")
 _SENTENCE_ENDS = frozenset(".!?")
 
@@ -80,6 +81,12 @@ def ordinary(form: str, like: Iterable[str] = ()) -> str:
         glued = token in _JOINS_RIGHT or (token == '"' and in_quote)
         at_start |= token in _SENTENCE_ENDS
     return text
+
+
+def untokenised(text: str) -> str:
+    """Ordinary text, whether it came as such or in the paper's form."""
+    text = plain(text)
+    return ordinary(paper_form(text), like=[text]) if _SPLIT_OFF.search(text) else text
 
 
 def capitalised(text: str) -> str:

@@ -17,6 +17,8 @@ from textmorph.options import QUALITIES, check_at, check_count, short_path_notic
 from textmorph.storage import checkpoint_folder
 from textmorph.text import check_sentence, paper_form
 
+_STONES = 10  # candidates for each gap of a path
+
 
 class ShortPathWarning(UserWarning):
     """Fewer sentences fit between the inputs than were asked for."""
@@ -107,7 +109,8 @@ class Morpher:
 
         def propose(left: str, right: str) -> dict[str, float]:
             if isinstance(self._generator, Ranker):
-                return self._generator.stepping_stones(left, right, view, only_best=steps == 1)
+                count, anchors = 1 if steps == 1 else _STONES, (left, right) == (start, end)
+                return self._generator.stepping_stones((left, right), view, count, anchors)
             return {self.middle(left, right): 0.0}
 
         return steady_path(start, end, steps, propose, view.fine.matrix)

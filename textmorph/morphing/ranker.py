@@ -10,13 +10,12 @@ from textmorph.morphing.prompts import Prompts
 from textmorph.morphing.proposals import Proposer
 from textmorph.morphing.search import Effort, Search
 from textmorph.morphing.yardsticks import View, Yardsticks
-from textmorph.text import paper_form, plain
+from textmorph.text import paper_form, untokenised
 
 EFFORTS = {
     "fast": Effort(blends=6, beams=4, fills=8, shortlist=5, rounds=2, enough=0.25),
-    "best": Effort(blends=8, beams=6, fills=12, shortlist=6, rounds=6, enough=0.84),
+    "best": Effort(blends=8, beams=6, fills=12, shortlist=6, rounds=5, enough=0.83),
 }
-_STONES = 10
 _NONSENSE_COST = 0.6
 
 
@@ -39,22 +38,24 @@ class Ranker(Generator):
         return self._search((start, end), at, wanted, self.yardsticks.view(), self._effort)
 
     def stepping_stones(
-        self, start: str, end: str, view: View, only_best: bool
+        self, pair: Pair, view: View, count: int, anchors: bool
     ) -> dict[str, float]:
-        """Sensible sentences between two others, and what the lack of sense in each costs."""
-        if only_best:
-            stones = self._search((start, end), 0.5, 1, view, self._effort)[:1]
-        else:  # a path needs a choice of sentences more than one exact middle
-            effort = replace(self._effort, rounds=2)
-            stones = [
-                c for c in self._search((start, end), 0.5, _STONES, view, effort) if not c.flagged
-            ]
+        """Sensible sentences between two others, and what the lack of sense in each costs.
+
+        Only the search that `anchors` a path takes full effort: the others need a choice of
+        sentences more than one exact middle.
+        """
+        effort = self._effort if anchors else replace(self._effort, rounds=2)
+        found = self._search(pair, 0.5, count, view, effort)
+        stones = [c for c in (found[:1] if count == 1 else found) if not c.flagged]
         return {stone.text: _NONSENSE_COST * (1 - stone.sense) for stone in stones}
 
     def _search(
         self, pair: Pair, at: float, wanted: int, view: View, effort: Effort
     ) -> list[Candidate]:
-        search = Search(self._proposer, view, effort, (plain(pair[0]), plain(pair[1])), at)
+        search = Search(
+            self._proposer, view, effort, (untokenised(pair[0]), untokenised(pair[1])), at
+        )
         search.run()
         first = search.ranked[:1]
         search.weigh(max(wanted - len(search.ranked), 0))
