@@ -98,7 +98,7 @@ def test_unusual_text_is_just_text(fast, start):
 
 def test_long_inputs_are_used_whole(fast, sample):
     start, end = (" ".join(" ".join(sample[n : n + 60]).split()[:200]) for n in (0, 900))
-    assert 120 < len(fast.middle(start, end).split()) < 280
+    assert 120 < len(fast.middle(start, end).split()) <= 200
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from textmorph.morphing.prompts import Prompts, lean_cue, length_cap
 from textmorph.morphing.repetition import stutters
 from textmorph.morphing.slots import SlotFiller
 from textmorph.morphing.tree import beam_search, log_likelihoods
+from textmorph.text import MAX_WORDS
 
 # The model never saw longer sentences; blends serve those.
 _MAX_GENERATED_TOKENS = 72
@@ -108,7 +109,7 @@ def _intact(texts: Iterable[str], *inputs: str) -> list[str]:
     return [
         text
         for text in texts
-        if text
+        if 0 < len(text.split()) <= MAX_WORDS
         and (is_closed(text) or not must_close)
         and not splits_a_name(text, inputs)
         and stutters(text) <= allowed
