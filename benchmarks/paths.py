@@ -40,7 +40,9 @@ def main() -> None:
     print(f"{len(pairs)} pairs\n| | Has 3 steps | Monotone | Both | Largest step |")
     for name, columns in zip(systems, map(scorer.measure_paths, systems.values()), strict=True):
         full, monotone = np.array([len(path) == 5 for path in systems[name]]), columns["monotone"]
-        shares = [100 * np.mean(c) for c in (full, monotone, full & monotone, columns["largest_step"])]
+        shares = [
+            100 * np.mean(c) for c in (full, monotone, full & monotone, columns["largest_step"])
+        ]
         print(f"| {name} | " + " | ".join(f"{share:.1f}" for share in shares) + " |")
 
 

@@ -140,13 +140,23 @@ def start_up() -> Iterator[Timing]:
     yield Timing("textmorph middle, whole process", best_of_three("-c", baselines.LOADING), ours)
 
 
+def short_pairs() -> list[Sequence[str]]:
+    """1,000 pairs that nothing was tuned on: the test set, and pairs from the sample corpus."""
+    sample = (ASSETS / "sample.txt").read_text().splitlines()
+    return [
+        *read_all(TEST_PAIRS, ("start", "end")),
+        *zip(sample[:3000:6], sample[3::6], strict=False),
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=Path, default=TEST_PAIRS)
+    parser.add_argument("--pairs", type=Path, help="such as domains.tsv, for long sentences")
     parser.add_argument("--share", type=float, default=1.0, help="of the pairs, for a shorter run")
     parser.add_argument("--only", default="score,fast,best,train,start")
     options = parser.parse_args()
-    pairs, share = read_all(options.pairs, ("start", "end")), options.share
+    pairs = read_all(options.pairs, ("start", "end")) if options.pairs else short_pairs()
+    share = options.share
     count = max(round(len(pairs) * share), 5)
     works = {
         "score": lambda: scoring(pairs, share),
@@ -158,10 +168,8 @@ def main() -> None:
     print("| Work | Baseline (s) | textmorph (s) | Times as fast | |\n|---|---|---|---|---|")
     for name in options.only.split(","):
         for work, baseline, ours, remark in works[name]():
-            print(
-                f"| {work} | {baseline:.2f} | {ours:.2f} | {baseline / ours:.2f} | {remark} |",
-                flush=True,
-            )
+            cells = f"{work} | {baseline:.2f} | {ours:.2f} | {baseline / ours:.2f} | {remark}"
+            print(f"| {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from textmorph.morphing.blends import Blender
 from textmorph.morphing.generator import CopyStart
 from textmorph.morphing.merit import Position
-from textmorph.morphing.names import Names, splits_a_name
+from textmorph.morphing.names import Names
 from textmorph.morphing.paths import best_chain, bisect, steady_path
 from textmorph.morphing.prompts import Prompts
 from textmorph.morphing.tree import beam_search, log_likelihoods
@@ -66,6 +66,13 @@ def test_a_number_lies_between_two_numbers(at, number):
     assert list(blender.numbers_between(at)) == [f"I paid ${number}."]
 
 
+def test_blends_never_glue_words_or_invent_a_number_beside_another_change():
+    blender = Blender("It costs $5 today.", "It costs ten dollars today.", [True, True])
+    assert not any("ten5" in text for text in [*blender.edits(0), *blender.splices()])
+    blender = Blender("Tom was born in 1990.", "Mary was born in 2000.", [False, False])
+    assert list(blender.numbers_between(0.5)) == []
+
+
 def test_invented_names_and_numbers_are_known():
     invents, inputs = Names(Prompts("openai-community/gpt2")).invents, ["Ana has 3 cats.", "Go."]
     assert [invents(t, inputs) for t in ["Tom has cats.", "Go to Rome.", "Ana has 4."]] == [
@@ -75,6 +82,8 @@ def test_invented_names_and_numbers_are_known():
 
 
 def test_a_name_stays_whole():
+    splits_a_name = Names(Prompts("openai-community/gpt2")).splits_a_name
+    assert splits_a_name("Maria Tanaka spoke.", ["Maria Lopez spoke.", "Kenji Tanaka spoke."])
     inputs = ["We flew to New York today.", "We drove to San Francisco."]
     assert splits_a_name("We flew to New Francisco.", inputs)
     assert splits_a_name("We drove to San today.", inputs)

@@ -165,8 +165,9 @@ def test_paths_come_only_from_json_lines_with_a_path_list(file):
     assert read_paths(file("p.jsonl", line * 2)) == [["Go.", "", "Stay."]] * 2
     assert read_paths(file("p.jsonl", JSONL)) is None
     assert read_paths(file("p.tsv", TSV)) is None
-    with pytest.raises(TextmorphError, match="line 2: path must list two"):
-        read_paths(file("p.jsonl", line + '{"path": ["Go."]}'))
+    with pytest.raises(TextmorphError, match="line 2: path must list its"):
+        read_paths(file("p.jsonl", line + '{"path": []}'))
+    assert read_paths(file("p.jsonl", '{"path": ["Go."]}')) == [["Go.", "Go."]]
 
 
 @pytest.mark.parametrize(

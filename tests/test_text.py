@@ -76,3 +76,10 @@ def test_a_sentence_outside_the_limits_is_refused_by_name(text, message):
 
 def test_a_sentence_at_the_limits_passes():
     check_sentence(("a" * 19 + " ") * 200)
+
+
+@pytest.mark.parametrize(
+    "text", ["I use C# daily.", "It's 5€ or $6 today.", "The dogs' bowls are red and/or blue."]
+)
+def test_symbols_keep_the_spacing_of_the_inputs(text):
+    assert ordinary(paper_form(text), like=[text]) == text

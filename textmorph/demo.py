@@ -13,6 +13,7 @@ import gradio as gr
 from matplotlib.figure import Figure
 
 from textmorph.errors import TextmorphError
+from textmorph.hardware import choose_device
 from textmorph.morphing.morpher import Morpher, Scored
 from textmorph.options import QUALITIES, short_path_notice
 from textmorph.reporting.changes import changed_words
@@ -120,7 +121,8 @@ def build_page(checkpoint: Path | None, device: str | None) -> Any:
         gr.on(
             [button.click, start.submit, end.submit], morph, inputs, outputs, concurrency_id="morph"
         )
-    return page.queue(default_concurrency_limit=_USERS_AT_ONCE)
+    takes_turns = choose_device(device).type == "mps"  # that backend is not thread-safe
+    return page.queue(default_concurrency_limit=1 if takes_turns else _USERS_AT_ONCE)
 
 
 def serve(checkpoint: Path | None, device: str | None, port: int | None) -> None:

@@ -42,8 +42,9 @@ def _snapshot(name: str, local_files_only: bool) -> Path:
             name, allow_patterns=_FILES, local_files_only=local_files_only
         )
     )
-    if not any(folder.glob("model*.safetensors")):
-        raise FileNotFoundError(f"{name} has no safetensors weights")
+    has_tokenizer = any(folder.glob("tokenizer.json")) or any(folder.glob("vocab.*"))
+    if not (has_tokenizer and any(folder.glob("model*.safetensors"))):
+        raise FileNotFoundError(f"{name} lacks safetensors weights or a tokenizer")
     return folder
 
 
@@ -65,6 +66,8 @@ def load_masked_lm(name: str | Path) -> Any:
 
 
 def load_gpt2(name: str | Path, **config: Any) -> Any:
+    if transformers.AutoConfig.from_pretrained(model_folder(name)).model_type != "gpt2":
+        raise TextmorphError(f"'{name}' is not a GPT-2 model, which is the only kind supported.")
     # The same function as GPT-2's `gelu_new`, in one kernel instead of eight.
     return transformers.GPT2LMHeadModel.from_pretrained(
         model_folder(name), activation_function="gelu_pytorch_tanh", **config

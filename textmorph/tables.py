@@ -65,9 +65,10 @@ def read_paths(path: Path | str) -> list[list[str]] | None:
 def _path_row(path: Path | str, line: int, text: str) -> Row:
     value = parse_json(text)
     steps = value.get("path") if isinstance(value, dict) else None
-    if not isinstance(steps, list) or len(steps) < 2:
-        cause = value if isinstance(value, ValueError) else "path must list two sentences or more."
+    if not isinstance(steps, list) or not steps:
+        cause = value if isinstance(value, ValueError) else "path must list its sentences."
         return Row(line, (), located(path, line, str(cause)))
+    steps = steps * 2 if len(steps) == 1 else steps  # the path between identical inputs
     names = [f"sentence {number} of the path" for number in range(1, len(steps) + 1)]
     return _checked(path, json_record(line, steps, names), names, may_be_empty=set(names[1:-1]))
 

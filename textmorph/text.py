@@ -29,7 +29,8 @@ _TOKEN = re.compile(
 )
 _JOINS_LEFT = re.compile(rf"(?:{_CLITIC}|[.,!?;:%/)\]}}]|\.+)", re.IGNORECASE)
 _SPLIT_OFF = re.compile(rf" (?:{_CLITIC}|[.,?!](?: |$))")
-_JOINS_RIGHT = frozenset("([{$£€¥#/")
+_JOINS_RIGHT = frozenset("([{/")
+_PRECEDES_NUMBER = frozenset("$£€¥#")
 _SENTENCE_ENDS = frozenset(".!?")
 
 
@@ -75,6 +76,7 @@ def ordinary(form: str, like: Iterable[str] = ()) -> str:
         closes = token == '"' and in_quote
         in_quote ^= token == '"'
         joins = glued or closes or bool(_JOINS_LEFT.fullmatch(token)) or (previous, token) in joined
+        joins |= previous in _PRECEDES_NUMBER and token[0].isdigit()
         # Never join what would read back as one token, such as `.` and `...`.
         joins = joins and (not text or tokens(previous + token) == [previous, token])
         text += word if joins else " " + word

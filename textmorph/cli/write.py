@@ -62,15 +62,16 @@ class _Task:
 
         options = self.options
         morpher = Morpher(options.quality, options.checkpoint, options.device, options.seed)
+        # What would fail in every row must stop the command instead.
         if not self.is_morph:
-            morpher.middles(
-                [], options.at
-            )  # a model that cannot aim says so once, not in every row
+            morpher.middles([], options.at)
+        if self.is_morph or len(self.columns) > 3:
+            _ = morpher.encoder
         return morpher
 
     def fingerprint(self) -> str:
         """Of everything but the input that decides a row's result."""
-        settings = vars(self.options) | {"pairs": None, "output": None}
+        settings = vars(self.options) | dict.fromkeys(["pairs", "output", "device", "checkpoint"])
         model = self.options.checkpoint and content_hash(checkpoint_folder(self.options.checkpoint))
         return hashlib.sha256(repr([settings, model, version("textmorph")]).encode()).hexdigest()[
             :8

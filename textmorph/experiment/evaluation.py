@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from textmorph import morphing
 from textmorph.experiment.cache import SCRATCH, Cache, Stage
 from textmorph.experiment.instruments import Instruments
 from textmorph.morphing.generator import CopyStart, Generator, Pair
 from textmorph.morphing.loading import load_generator
 from textmorph.morphing.paths import bisect
+from textmorph.scoring.detector import SHIPPED_DETECTOR
 from textmorph.scoring.scorer import Measured, Scorer, records
 from textmorph.scoring.statistics import by_se_interval, results
-from textmorph.storage import content_hash, write_json
+from textmorph.storage import content_hash, read_manifest, write_json
 
 EXTRAS = "evaluation"  # the part of a checkpoint that only evaluate.py reads
 _PAIRS_PER_SHARD = 250
@@ -63,7 +65,7 @@ class Evaluator:
 
         key = {
             "version": version("textmorph"),
-            "model": [model_hash(model), quality] if model else "copy",
+            "model": [_model_hash(model), quality] if model else "copy",
             "pairs": hashlib.sha256(json.dumps(pairs).encode()).hexdigest(),
             "paths": paths,
             "scorer": [instruments.encoder, instruments.judge, instruments.scoring.precision],
@@ -86,9 +88,12 @@ class Evaluator:
         }
 
 
-def model_hash(folder: Path) -> list[str]:
+def _model_hash(folder: Path) -> list[str]:
     """Of the model's own files, so that a checkpoint and its cached stage are one model."""
-    return [content_hash(part) for part in sorted(folder.iterdir()) if part.name != EXTRAS]
+    parts = [part for part in sorted(folder.iterdir()) if part.name != EXTRAS]
+    if read_manifest(folder)["kind"] == "mined":  # most of this generator is our code
+        parts += [*sorted(Path(morphing.__file__).parent.glob("*.py")), SHIPPED_DETECTOR]
+    return [content_hash(part) for part in parts]
 
 
 def _columns(rows: Sequence[dict[str, Any]]) -> Measured:

@@ -9,7 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from textmorph.errors import TextmorphError
 from textmorph.experiment.cache import Cache, Stage
 from textmorph.experiment.datasets import LM_FILE
 from textmorph.experiment.evaluation import EXTRAS, Evaluator
@@ -173,8 +172,6 @@ def _systems(settings: Job, checkpoint: Path, name: str) -> dict[str, str]:
     """The table rows that a checkpoint gives, and the quality behind each."""
     if read_manifest(checkpoint)["kind"] != "mined":
         return {name: ""}
-    if not settings.evaluation.qualities or {*settings.evaluation.qualities} - {"fast", "best"}:
-        raise TextmorphError("evaluation.qualities must list fast, best or both.")
     return {quality: quality for quality in settings.evaluation.qualities}
 
 

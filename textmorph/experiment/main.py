@@ -109,7 +109,7 @@ def _program(name: str) -> list[str]:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (TextmorphError, HydraException, OmegaConfBaseException) as error:
+    except (TextmorphError, OSError, HydraException, OmegaConfBaseException) as error:
         message = str(error) or str(error.__cause__)
         if unknown := re.match(r"Could not override '(.+?)'", message):
             message = f"Unknown setting '{unknown[1]}'. `--cfg job` lists the settings."

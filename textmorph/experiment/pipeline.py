@@ -26,7 +26,7 @@ from textmorph.morphing.loading import load_generator
 from textmorph.scoring.metrics import summarise
 from textmorph.scoring.ngram import NgramModel
 from textmorph.scoring.scorer import similarity_columns
-from textmorph.storage import write_json, write_manifest
+from textmorph.storage import content_hash, write_json, write_manifest
 
 Setup = tuple[Trainable, Sequence[Any], Sequence[Any]]  # module, training and validation examples
 
@@ -64,7 +64,7 @@ class Pipeline(Datasets):
                 write_json(folder / "history.json", history)
             return {"examples": len(training), "steps": history[-1]["step"]}
 
-        key = {
+        key: dict[str, Any] = {
             "model": model,
             "seed": seed,
             "sentences": self.settings.data.sentences if model.kind in ("ae", "svae") else None,
@@ -72,6 +72,8 @@ class Pipeline(Datasets):
             "accumulate": trainer.accumulate,
             "precision": training_precision(trainer, team.device),
         }
+        if (base := model.options.get("base")) and Path(base).is_dir():
+            key["base"] = content_hash(Path(base))
         return self.cache.stage(model.kind, key, inputs, make, together=True)
 
     def _inputs(self, kind: str) -> list[Stage]:

@@ -7,6 +7,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from textmorph.errors import TextmorphError
+from textmorph.options import QUALITIES
 from textmorph.scoring.encoders import Encoder
 
 Typed = TypeVar("Typed")
@@ -146,6 +147,10 @@ class Evaluation:
     paths: int
     qualities: list[str]
 
+    def __post_init__(self) -> None:
+        for quality in self.qualities or [""]:
+            _require_one_of("evaluation.qualities", quality, *QUALITIES)
+
 
 @dataclass
 class Trainer:
@@ -165,8 +170,6 @@ class Trainer:
         )
         if self.devices < 1 and self.devices != -1:
             raise TextmorphError(f"trainer.devices must be above 0, or -1, not {self.devices}.")
-        if self.precision not in (allowed := ("auto", "32-true", "bf16-mixed", "16-mixed")):
-            raise TextmorphError(f"trainer.precision must be one of {', '.join(allowed)}.")
 
 
 @dataclass

@@ -60,7 +60,10 @@ class Blender:
         return len(sides) == 2 and all(len(s) == 1 and s[0].strip().istitle() for s in sides)
 
     def text(self, tokens: Sequence[str]) -> str:
-        text = "".join(tokens).strip()
+        text = ""
+        for token in tokens:  # a token that followed `$` or a quote has no space of its own
+            text += " " * (text[-1:].isalnum() and token[:1].isalnum()) + token
+        text = text.strip()
         return capitalised(text) if self._capital else text
 
     def lean(self, text: str) -> tuple[float, float]:
@@ -103,10 +106,12 @@ class Blender:
                     found.append((before, segment, after))
         return found
 
+    def _only_slot(self) -> list[tuple[Tokens, Segment, Tokens]]:
+        return self.slots()[:1] if sum(segment.differs for segment in self.segments) == 1 else []
+
     def joins(self) -> Iterator[str]:
-        """Where only one choice separates the inputs: both sides of it, or the number between."""
-        slots = self.slots()
-        for before, (ours, theirs), after in slots if len(slots) == 1 else ():
+        """Where only one choice separates the inputs: both sides of it, or part of one."""
+        for before, (ours, theirs), after in self._only_slot():
             if ours and theirs and ours[0][0] == theirs[0][0] == " ":
                 for (a, b), link in product([(ours, theirs), (theirs, ours)], [" and", " or"]):
                     yield self.text([*before, *a, link, *b, *after])
@@ -115,7 +120,7 @@ class Blender:
                 yield self.text([*before, *longer[:cut], *longer[cut + 1 :], *after])
 
     def numbers_between(self, at: float) -> Iterator[str]:
-        for before, segment, after in self.slots():
+        for before, segment, after in self._only_slot():
             ours, theirs = ("".join(side) for side in segment)
             if ours.strip().isdecimal() and theirs.strip().isdecimal():
                 number = round(int(ours) + at * (int(theirs) - int(ours)))

@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from textmorph.batching import similar_lengths
 from textmorph.text import ordinary, paper_form, plain
 
 Pair = tuple[str, str]
+
+_PAIR_CHARACTERS = 120  # of a usual pair; longer ones go in smaller batches
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,11 @@ class BatchGenerator(Generator):
     def write(self, pairs: Sequence[Pair]) -> list[Middle]:
         prepare = plain if self.cased else paper_form
         inputs = [(prepare(start), prepare(end)) for start, end in pairs]
-        distinct = sorted(set(inputs), key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
+        distinct = list(dict.fromkeys(inputs))
+        sizes = [len(start) + len(end) + _PAIR_CHARACTERS // 4 for start, end in distinct]
         written: dict[Pair, Middle] = {}
-        for begin in range(0, len(distinct), self.batch_size):
-            batch = distinct[begin : begin + self.batch_size]
+        for indices in similar_lengths(sizes, self.batch_size * _PAIR_CHARACTERS):
+            batch = [distinct[index] for index in indices]
             written.update(zip(batch, self.write_batch(batch), strict=True))
         middles = [written[pair] for pair in inputs]
         if self.cased:

@@ -17,8 +17,6 @@ from textmorph.options import QUALITIES, check_at, check_count, short_path_notic
 from textmorph.storage import checkpoint_folder
 from textmorph.text import check_sentence, paper_form
 
-_STONES = 10  # candidates for each gap of a path
-
 
 class ShortPathWarning(UserWarning):
     """Fewer sentences fit between the inputs than were asked for."""
@@ -108,10 +106,12 @@ class Morpher:
         view = self._yardsticks.view()
 
         def propose(left: str, right: str) -> dict[str, float]:
-            if isinstance(self._generator, Ranker):
-                count, anchors = 1 if steps == 1 else _STONES, (left, right) == (start, end)
-                return self._generator.stepping_stones((left, right), view, count, anchors)
-            return {self.middle(left, right): 0.0}
+            if not isinstance(self._generator, Ranker):
+                return {self.middle(left, right): 0.0}
+            pair = (left, right)
+            costs = self._generator.stepping_stones(pair, view, anchors=pair == (start, end))
+            # A single step should be the middle, or else the best alternative that fits.
+            return {text: 10.0 * rank for rank, text in enumerate(costs)} if steps == 1 else costs
 
         return steady_path(start, end, steps, propose, view.fine.matrix)
 

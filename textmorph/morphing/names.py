@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby
 
 from textmorph.morphing.prompts import Prompts
@@ -39,23 +38,23 @@ class Names:
                 return True
         return False
 
+    def splits_a_name(self, text: str, inputs: Sequence[str]) -> bool:
+        """Whether a run of capitalised words or numbers is new or cut short: `New Francisco`."""
+        runs = [run for sentence in inputs for run in self._name_runs(sentence)]
+        parts = {word for run in runs if len(run) > 1 for word in run}
+        return any(
+            run not in runs and (len(run) > 1 or run[0] in parts) for run in self._name_runs(text)
+        )
+
+    def _name_runs(self, text: str) -> list[tuple[str, ...]]:
+        words = tokens(text)
+        words = words[1:] if self.is_common_word(words[0]) else words
+        return [tuple(run) for is_name, run in groupby(words, _is_name_part) if is_name]
+
 
 def is_closed(text: str) -> bool:
     """Whether quotes and brackets pair up."""
     return text.count('"') % 2 == 0 and all(text.count(a) == text.count(b) for a, b in _BRACKETS)
-
-
-def splits_a_name(text: str, inputs: Sequence[str]) -> bool:
-    """Whether a run of capitalised words or numbers is new or cut short, as in `New Francisco`."""
-    runs = [run for sentence in inputs for run in _name_runs(sentence)]
-    parts = {word for run in runs if len(run) > 1 for word in run}
-    return any(run not in runs and (len(run) > 1 or run[0] in parts) for run in _name_runs(text))
-
-
-@lru_cache(maxsize=64)
-def _name_runs(text: str) -> list[tuple[str, ...]]:
-    words = tokens(text)[1:]
-    return [tuple(run) for is_name, run in groupby(words, _is_name_part) if is_name]
 
 
 def _is_name_part(word: str) -> bool:

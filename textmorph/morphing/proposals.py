@@ -1,17 +1,18 @@
 """Where candidates come from: the fine-tuned GPT-2, blends of the inputs, and filled slots."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from textmorph.morphing.blends import Blender
 from textmorph.morphing.generator import Pair
-from textmorph.morphing.names import Names, is_closed, splits_a_name
+from textmorph.morphing.names import Names, is_closed
 from textmorph.morphing.prompts import Prompts, lean_cue, length_cap
 from textmorph.morphing.repetition import stutters
 from textmorph.morphing.slots import SlotFiller
 from textmorph.morphing.tree import beam_search, log_likelihoods
-from textmorph.text import MAX_WORDS
+from textmorph.text import MAX_WORDS, plain
 
 # The model never saw longer sentences; blends serve those.
 _MAX_GENERATED_TOKENS = 72
@@ -53,7 +54,19 @@ class Proposer:
         return self._faithful(self._slot_filler.rewordings(sentence, towards, count), inputs)
 
     def _faithful(self, texts: Iterable[str], inputs: Pair) -> list[str]:
-        return [text for text in _intact(texts, *inputs) if not self._names.invents(text, inputs)]
+        return [t for t in self._intact(texts, inputs) if not self._names.invents(t, inputs)]
+
+    def _intact(self, texts: Iterable[str], inputs: Pair) -> Iterator[str]:
+        must_close = all(map(is_closed, inputs))
+        allowed = set().union(*map(stutters, inputs))
+        return (
+            text
+            for text in texts
+            if 0 < len(plain(text).split()) <= MAX_WORDS
+            and (is_closed(text) or not must_close)
+            and not self._names.splits_a_name(text, inputs)
+            and stutters(text) <= allowed
+        )
 
     def blends(self, blender: Blender, at: float, count: int) -> list[str]:
         """Those whose word overlaps promise most. Whole edits break grammar less than splices."""
@@ -63,18 +76,18 @@ class Proposer:
             lean, overlap = blender.lean(text)
             return abs(lean - (2 * at - 1) * 2 * (1 - overlap)) - overlap / 2
 
-        edits = dict.fromkeys(_intact(blender.edits(self._seed), *inputs))
-        splices = [text for text in dict.fromkeys(blender.splices()) if text not in edits]
-        costs = {text: promise(text) for text in edits if text not in inputs}
-        costs |= {text: promise(text) + 0.1 for text in _intact(splices, *inputs)}
-        return sorted(costs, key=costs.__getitem__)[:count]
+        handicaps = dict.fromkeys(blender.splices(), 0.1) | dict.fromkeys(
+            blender.edits(self._seed), 0.0
+        )
+        ranked = sorted(handicaps, key=lambda text: promise(text) + handicaps[text])
+        return list(islice(self._intact((t for t in ranked if t not in inputs), inputs), count))
 
     def third_words(self, blender: Blender, at: float, count: int) -> list[str]:
         """For inputs too close for any blend to lie between them."""
         inputs = blender.inputs
         fills = self._slot_filler.third_words(blender, count)
         fills = fills if blender.swaps_a_name else self._faithful(fills, inputs)
-        return [*blender.numbers_between(at), *fills, *_intact(blender.joins(), *inputs)]
+        return [*blender.numbers_between(at), *fills, *self._intact(blender.joins(), inputs)]
 
     def log_likelihoods(self, sentences: Sequence[str]) -> list[float]:
         """Under the model as a plain language model: as the first line of a prompt."""
@@ -101,16 +114,3 @@ def _steering(
         return _NATS_PER_EXCESS_TOKEN * excess + _NATS_PER_IMBALANCE * abs(lean - (2 * at - 1))
 
     return penalty
-
-
-def _intact(texts: Iterable[str], *inputs: str) -> list[str]:
-    must_close = all(map(is_closed, inputs))
-    allowed = set().union(*map(stutters, inputs))
-    return [
-        text
-        for text in texts
-        if 0 < len(text.split()) <= MAX_WORDS
-        and (is_closed(text) or not must_close)
-        and not splits_a_name(text, inputs)
-        and stutters(text) <= allowed
-    ]

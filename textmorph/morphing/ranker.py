@@ -16,6 +16,7 @@ EFFORTS = {
     "fast": Effort(blends=6, beams=4, fills=8, shortlist=5, rounds=2, enough=0.25),
     "best": Effort(blends=8, beams=6, fills=12, shortlist=6, rounds=5, enough=0.83),
 }
+_STONES = 10
 _NONSENSE_COST = 0.6
 
 
@@ -37,18 +38,15 @@ class Ranker(Generator):
         """Candidates, the best first. `wanted` never changes which that is."""
         return self._search((start, end), at, wanted, self.yardsticks.view(), self._effort)
 
-    def stepping_stones(
-        self, pair: Pair, view: View, count: int, anchors: bool
-    ) -> dict[str, float]:
-        """Sensible sentences between two others, and what the lack of sense in each costs.
+    def stepping_stones(self, pair: Pair, view: View, anchors: bool) -> dict[str, float]:
+        """Sensible sentences between two others, best first, and what each one's oddness costs.
 
         Only the search that `anchors` a path takes full effort: the others need a choice of
         sentences more than one exact middle.
         """
         effort = self._effort if anchors else replace(self._effort, rounds=2)
-        found = self._search(pair, 0.5, count, view, effort)
-        stones = [c for c in (found[:1] if count == 1 else found) if not c.flagged]
-        return {stone.text: _NONSENSE_COST * (1 - stone.sense) for stone in stones}
+        found = self._search(pair, 0.5, _STONES, view, effort)
+        return {c.text: _NONSENSE_COST * (1 - c.sense) for c in found if not c.flagged}
 
     def _search(
         self, pair: Pair, at: float, wanted: int, view: View, effort: Effort

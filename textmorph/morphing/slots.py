@@ -43,7 +43,7 @@ class SlotFiller:
 
     @torch.inference_mode()
     def rewordings(self, sentence: str, towards: str, count: int) -> list[str]:
-        """The sentence with one word that `towards` lacks replaced, by one of its own if it fits."""
+        """The sentence with one word that `towards` lacks replaced, preferably by its own."""
         tokens, theirs = spaced_tokens(sentence), paper_form(towards).split()
         places = [
             place

@@ -97,7 +97,7 @@ class Scorer:
 
     @cached_property
     def _checker(self) -> Checker:
-        return self._given_checker or Detector(device=self._device, precision=self._precision)
+        return self._given_checker or Detector(device=self._device)
 
     @property
     def signature(self) -> str:
