@@ -137,3 +137,8 @@ def test_the_shipped_data_keeps_its_promises(sample):
 def test_the_shipped_detector_ignores_case_and_spacing(best):
     sentences = ["Tom isn't here.", "tom isn 't here .", "he go to school .", "HE GO TO SCHOOL."]
     assert best._yardsticks.detector.flags(sentences) == [False, False, True, True]
+
+
+def test_the_shipped_detector_flags_doubled_words_that_english_does_not_double(best):
+    sentences = ["A ticket ticket is needed.", "He had had enough."]
+    assert best._yardsticks.detector.flags(sentences) == [True, False]

@@ -54,7 +54,9 @@ class Instruments:
         weights = self.grammar_path if self.is_gector else self.grammar_path / ADAPTER_FILE
         threshold = None if self.is_gector else read_manifest(self.grammar_path)["threshold"]
         key = self.grammar | {"path": content_hash(weights), "threshold": threshold}
-        return key | ({"labels": content_hash(Path(key["labels"]))} if key.get("labels") else {})
+        return key | (
+            {"labels": content_hash(Path(str(key["labels"])))} if key.get("labels") else {}
+        )
 
     @cached_property
     def _search_scorer(self) -> BertScore:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,14 @@ from textmorph.storage import ASSETS, content_hash, read_manifest
 from textmorph.text import ordinary, paper_form
 
 SHIPPED_DETECTOR = ASSETS / "detector"
+# Words that correct English says twice running, as in `he had had enough`.
+_MAY_DOUBLE = frozenset("at bye far for ha had in is long many no on really so that very".split())  # noqa: SIM905
+
+
+def doubles_a_word(sentence: str) -> bool:
+    """The encoder hardly notices `a permit permit`, so a rule does."""
+    words = paper_form(sentence).split()
+    return any(a == b and a.isalpha() and a not in _MAY_DOUBLE for a, b in pairwise(words))
 
 
 def detector_input(sentence: str) -> str:
@@ -80,4 +89,5 @@ class Detector:
         return Reading(logits.mean(1), logits[:, 1], [kept[index] for index in sorted(kept)])
 
     def flags(self, sentences: Sequence[str]) -> list[bool]:
-        return (self.read(sentences).faulty > self.threshold).tolist()
+        faulty = self.read(sentences).faulty > self.threshold
+        return [bool(f) or doubles_a_word(s) for f, s in zip(faulty, sentences, strict=True)]
