@@ -76,7 +76,7 @@ def _plot(steps: Sequence[Scored], encoder: str) -> Figure:
     axes.plot([step.to_end for step in steps], "s-", label="to the end")
     axes.set(xlabel="step", xticks=range(len(steps)), ylabel=f"BERTScore ({encoder.split(':')[0]})")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper center", ncols=2)
+    figure.legend(frameon=False, loc="outside upper center", ncols=2)
     return figure
 
 
