@@ -34,7 +34,8 @@ def main() -> None:
             print(f"{label} flagged: {np.mean(flags):.1%} of {len(flags)}")
     if options.minimal_pairs:
         pairs = rows(options.minimal_pairs)
-        good, bad = (detector.read([row[side] for row in pairs]).faulty for side in ("good", "bad"))
+        readings = (detector.read([row[side] for row in pairs]) for side in ("good", "bad"))
+        good, bad = np.array([[reading.faulty for reading in side] for side in readings])
         print(f"minimal pairs ranked right: {np.mean(good < bad):.1%} of {len(pairs)}")
     if options.clean:
         flags = detector.flags(options.clean.read_text(encoding="utf-8").splitlines())

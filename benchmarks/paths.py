@@ -32,8 +32,7 @@ def main() -> None:
 
     systems = {}
     for quality in QUALITIES:
-        morpher = Morpher(quality)
-        systems[quality] = [morpher.path(*pair) for pair in pairs]
+        systems[quality] = Morpher(quality).paths(pairs)
     if options.bisect:
         generator = load_generator(checkpoint_folder(options.bisect), choose_device())
         systems["bisection"] = bisect(generator, pairs, [m.text for m in generator.write(pairs)])

@@ -2,7 +2,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,37 +11,7 @@ from textmorph.morphing.merit import Position
 from textmorph.morphing.names import Names
 from textmorph.morphing.paths import best_chain, bisect, steady_path
 from textmorph.morphing.prompts import Prompts
-from textmorph.morphing.tree import beam_search, log_likelihoods
-from textmorph.pretrained import load_gpt2
-
-
-@pytest.fixture(scope="module")
-def gpt2(tiny_models):
-    model = load_gpt2(tiny_models / "gpt2")
-    torch.manual_seed(0)
-    for parameter in model.parameters():
-        torch.nn.init.normal_(parameter, std=0.5)
-    return model.requires_grad_(False)
-
-
-def test_tree_likelihoods_equal_plain_forward_passes(gpt2):
-    rows = [[0, 5, 6, 7], [0, 5, 6, 9, 11], [0, 8], [0, 5, 6, 7]]
-    plain = [
-        -float(gpt2(torch.tensor([row]), labels=torch.tensor([row])).loss) * (len(row) - 1)
-        for row in rows
-    ]
-    assert log_likelihoods(gpt2, rows) == pytest.approx(plain, abs=1e-3)
-
-
-def test_one_beam_is_greedy_and_prompts_do_not_see_each_other(gpt2):
-    prompt = [0, 5, 6, 7]
-    greedy = gpt2.generate(torch.tensor([prompt]), max_new_tokens=5, do_sample=False)[
-        0, 4:
-    ].tolist()
-    eos = greedy[-1]
-    assert beam_search(gpt2, [prompt], 1, eos, 9) == [greedy[: greedy.index(eos)]]
-    alone = [answer for p in (prompt, [0, 5, 9]) for answer in beam_search(gpt2, [p], 4, eos, 9)]
-    assert beam_search(gpt2, [prompt, [0, 5, 9]], 4, eos, 9) == alone
+from textmorph.morphing.sharing import together
 
 
 def test_edits_take_each_difference_from_either_side():
@@ -100,6 +69,16 @@ def on_a_line(sentences):
     return 1 - abs(places[:, None] - places) / 64
 
 
+def path_on_a_line(steps, propose):
+    async def proposals(left, right):
+        return propose(left, right)
+
+    async def matrix(sentences):
+        return on_a_line(sentences)
+
+    return together([steady_path("0", "64", steps, proposals, matrix)])[0]
+
+
 def test_the_chain_takes_even_steps():
     sentences = ["0", "60", "16", "30", "32", "48", "3", "64"]
     chain = best_chain(on_a_line(sentences), np.zeros(8), 3)
@@ -114,7 +93,7 @@ def test_a_path_is_monotone_whatever_is_proposed(steps, seed):
     def propose(left, right):
         return {str(n): 0.0 for n in random.integers(-5, 70, 3)}
 
-    path = steady_path("0", "64", steps, propose, on_a_line)
+    path = path_on_a_line(steps, propose)
     assert (path[0], path[-1]) == ("0", "64")
     assert len(path) <= steps + 2
     assert all(int(a) < int(b) for a, b in pairwise(path))
@@ -125,7 +104,7 @@ def test_a_path_has_any_number_of_steps_when_they_fit(steps):
     def halve(left, right):
         return {str((int(left) + int(right)) // 2): 0.0}
 
-    assert len(steady_path("0", "64", steps, halve, on_a_line)) == steps + 2
+    assert len(path_on_a_line(steps, halve)) == steps + 2
 
 
 def test_the_papers_bisection_keeps_repeats_and_empty_middles():

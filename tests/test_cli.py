@@ -31,11 +31,11 @@ class Joiner:
         self.asked += pairs
         return [f"{start} {at} {end}" for start, end in pairs]
 
-    def path(self, start, end, steps):
-        return [start, *(f"Step {n}." for n in range(min(steps, 5))), end]
+    def paths(self, pairs, steps):
+        return [[s, *(f"Step {n}." for n in range(min(steps, 5))), e] for s, e in pairs]
 
-    def alternatives(self, start, end, count, at):
-        return self.locate([f"Option {n}." for n in range(count)], start, end)
+    def all_alternatives(self, pairs, count, at):
+        return [self.locate([f"Option {n}." for n in range(count)], *pair) for pair in pairs]
 
     def locate(self, sentences, start, end):
         return [Scored(sentence, 0.5, 0.25) for sentence in sentences]
@@ -141,6 +141,13 @@ def test_an_interrupted_batch_goes_on_unless_its_settings_changed(morpher, tmp_p
     at = again[-1] if again else 0.5
     middles = [row[1] for row in read_all(tmp_path / "out.csv", TRIPLET)]
     assert middles == [f"Start {n}. {at} End {n}." for n in range(7)]
+
+
+def test_the_first_rows_of_a_file_do_not_wait_for_a_whole_batch(morpher, tmp_path, capsys):
+    (tmp_path / "in.tsv").write_text("".join(f"Start {n}.\tEnd {n}.\n" for n in range(40)))
+    morpher.batch_size, morpher.stop_at = 64, "Start 20."
+    assert main(["middle", "--pairs", "in.tsv"]) == 130
+    assert len(capsys.readouterr().out.splitlines()) == 1 + 2 + 4 + 8
 
 
 def test_output_never_overwrites_the_input(morpher, tmp_path):

@@ -39,10 +39,15 @@ def test_best_meets_the_strict_standard_most_of_the_time_without_copying(best, s
 
 
 def test_a_pair_gets_the_same_middle_alone_in_a_batch_and_as_first_alternative(fast):
-    pairs = PAIRS[:6]
-    alone = [fast.middle(*pair) for pair in pairs]
-    assert fast.middles(pairs[::-1])[::-1] == alone
-    assert [fast.alternatives(*pair, count=8)[0].text for pair in pairs] == alone
+    pairs = PAIRS[:12]
+    alone = [fast.alternatives(*pair, count=8) for pair in pairs]
+    assert fast.all_alternatives(pairs, count=8) == alone  # scores too, to the last digit
+    assert fast.middles(pairs[::-1])[::-1] == [ranked[0].text for ranked in alone]
+
+
+def test_a_pair_gets_the_same_path_alone_and_in_a_batch(best):
+    pairs = [*PAIRS[:3], ("Same.", "Same.")]
+    assert best.paths(pairs, steps=2) == [best.path(*pair, steps=2) for pair in pairs]
 
 
 def test_alternatives_are_distinct_and_no_copies(fast):

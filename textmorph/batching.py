@@ -1,9 +1,26 @@
-"""Grouping token sequences so that little work is spent on padding."""
+"""Cutting work into batches that fit in memory and hold little padding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
+
+Item = TypeVar("Item")
+
+
+def runs(items: Iterable[Item], size: Callable[[Item], int], budget: int) -> Iterator[list[Item]]:
+    """The items in order, cut into runs within the budget. A larger item is a run by itself."""
+    run: list[Item] = []
+    used = 0
+    for item in items:
+        used += size(item)
+        if run and used > budget:
+            yield run
+            run, used = [], size(item)
+        run.append(item)
+    if run:
+        yield run
 
 
 def similar_lengths(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
@@ -28,4 +45,4 @@ def padded(rows: Sequence[Sequence[int]], value: int) -> Tensor:
 
 def token_budget(device: torch.device) -> int:
     """A CPU is quickest while a batch fits its cache; a GPU wants far more at once."""
-    return 1024 if device.type == "cpu" else 32768
+    return 512 if device.type == "cpu" else 32768

@@ -1,5 +1,6 @@
 """Choosing the device and precision, and making a model quick on them."""
 
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -37,6 +38,45 @@ def _has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def ranking_precision(device: torch.device) -> str:
+    """A GPU rounds bf16 differently in each batch, and is quick enough in fp32."""
+    return "auto" if device.type == "cpu" else "fp32"
+
+
+@cache
+def rounds_alike(device: torch.device) -> bool:
+    """Whether ranking gives a row the same numbers in any batch.
+
+    In bf16 a last digit is enough to change the winner, and some processors choose the order of
+    their sums by the size of the batch. In fp32 that only matters in an exact tie.
+    """
+    if choose_dtype(ranking_precision(device), device) == torch.float32:
+        return True
+    random = torch.Generator().manual_seed(0)
+    inputs, weight = torch.randn(2, 256, 4096, generator=random).bfloat16()
+    together = steady_linear(inputs, weight)
+    return all(
+        torch.cat([steady_linear(rows, weight) for rows in inputs.split(size)]).equal(together)
+        for size in (16, 64)
+    )
+
+
+def steady_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A lone row is doubled, since it would take another kernel, which rounds otherwise."""
+    if inputs.numel() > inputs.shape[-1]:
+        return functional.linear(inputs, weight, bias)
+    return functional.linear(torch.cat([inputs, inputs], dim=-2), weight, bias)[..., :1, :]
+
+
+class SteadyLinear(nn.Module):
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return steady_linear(inputs, self.weight, self.bias)
+
+
 class OneDnnLinear(nn.Module):
     """An fp32 linear layer on oneDNN, which uses AVX-512 on AMD processors where MKL does not."""
 
@@ -55,7 +95,8 @@ def for_inference(model: Model, device: torch.device, dtype: torch.dtype) -> Mod
     """Freeze the model in place, in its quickest form. It cannot be trained or saved afterwards."""
     model.eval().requires_grad_(False).to(device, dtype)
     wide_cpu = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if wide_cpu and dtype == torch.float32 and torch.backends.mkldnn.is_available():
+    if dtype == torch.bfloat16 or (wide_cpu and torch.backends.mkldnn.is_available()):
+        quick = SteadyLinear if dtype == torch.bfloat16 else OneDnnLinear
         for name in [name for name, part in model.named_modules() if type(part) is nn.Linear]:
-            model.set_submodule(name, OneDnnLinear(model.get_submodule(name)))  # type: ignore[arg-type]
+            model.set_submodule(name, quick(model.get_submodule(name)))  # type: ignore[arg-type]
     return model

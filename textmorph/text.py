@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 
 from textmorph.errors import TextmorphError
@@ -50,6 +51,7 @@ def spaced_tokens(text: str) -> list[str]:
     return [" " * (text[m.start() - 1] == " ") + m.group() for m in _TOKEN.finditer(text)]
 
 
+@lru_cache(maxsize=4096)
 def paper_form(text: str) -> str:
     """The form that every metric is computed on. Applying it twice changes nothing."""
     return " ".join(tokens(text.lower()))

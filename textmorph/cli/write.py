@@ -11,7 +11,6 @@ from importlib.metadata import version
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
 from tqdm import tqdm
 
 from textmorph.atomic import replacing
@@ -19,12 +18,11 @@ from textmorph.cli.journal import Journal, journal_for
 from textmorph.errors import TextmorphError
 from textmorph.lines import located
 from textmorph.options import short_path_notice
-from textmorph.reporting.terminal import highlighted
 from textmorph.storage import checkpoint_folder, content_hash, pairs_file, read_manifest
 from textmorph.tables import Row, format_header, format_row, read_rows, refuse_overwriting
 
 if TYPE_CHECKING:
-    from textmorph.morphing.morpher import Morpher
+    from textmorph.morphing.morpher import Morpher, Scored
 
 Result = dict[str, Any]
 
@@ -50,6 +48,7 @@ class _Task:
         if options.checkpoint:
             read_manifest(checkpoint_folder(options.checkpoint))
         self.is_morph = options.command == "morph"
+        self.is_scored = options.json or (not self.is_morph and options.alternatives > 1)
         self.columns = ["start", "end", "path"] if self.is_morph else ["start", "middle", "end"]
         if options.json:
             self.columns += ["to_start", "to_end", "encoder"]
@@ -65,7 +64,7 @@ class _Task:
         # What would fail in every row must stop the command instead.
         if not self.is_morph:
             morpher.middles([], options.at)
-        if self.is_morph or len(self.columns) > 3:
+        if self.is_morph or self.is_scored:
             _ = morpher.encoder
         return morpher
 
@@ -73,30 +72,30 @@ class _Task:
         """Of everything but the input that decides a row's result."""
         settings = vars(self.options) | dict.fromkeys(["pairs", "output", "device", "checkpoint"])
         model = self.options.checkpoint and content_hash(checkpoint_folder(self.options.checkpoint))
-        return hashlib.sha256(repr([settings, model, version("textmorph")]).encode()).hexdigest()[
-            :8
-        ]
+        described = repr([settings, model, version("textmorph")])
+        return hashlib.sha256(described.encode()).hexdigest()[:8]
 
     def results(self, pairs: Sequence[tuple[str, str]]) -> list[Result]:
+        morpher, options = self.morpher, self.options
         if self.is_morph:
-            found = [self._path(*pair) for pair in pairs]
-        elif len(self.columns) > 3:
-            found = [self._scored_middle(*pair) for pair in pairs]
+            paths = morpher.paths(pairs, options.steps)
+            found = [self._path(path, *pair) for path, pair in zip(paths, pairs, strict=True)]
+        elif self.is_scored:
+            rankings = morpher.all_alternatives(pairs, options.alternatives, options.at)
+            found = [self._scored_middle(ranked) for ranked in rankings]
         else:
-            found = [{"middle": text} for text in self.morpher.middles(pairs, self.options.at)]
+            found = [{"middle": text} for text in morpher.middles(pairs, options.at)]
         rows = [row | {"start": s, "end": e} for (s, e), row in zip(pairs, found, strict=True)]
         return [{column: row[column] for column in self.columns} for row in rows]
 
-    def _scored_middle(self, start: str, end: str) -> Result:
-        ranked = self.morpher.alternatives(start, end, self.options.alternatives, self.options.at)
+    def _scored_middle(self, ranked: Sequence["Scored"]) -> Result:
         return asdict(ranked[0]) | {
             "middle": ranked[0].text,
             "encoder": self.morpher.encoder,
             "alternatives": [asdict(scored) for scored in ranked],
         }
 
-    def _path(self, start: str, end: str) -> Result:
-        path = self.morpher.path(start, end, self.options.steps)
+    def _path(self, path: list[str], start: str, end: str) -> Result:
         if len(path) < self.options.steps + 2:
             where = f"{start!r} to {end!r}: " if self.options.pairs else ""
             tqdm.write(where + short_path_notice(path, self.options.steps), file=sys.stderr)
@@ -111,16 +110,16 @@ class _Task:
 
 def _print_path(path: Sequence[str]) -> None:
     lines = [" ".join(sentence.splitlines()) for sentence in path]
-    if not sys.stdout.isatty():
+    if sys.stdout.isatty():
+        from textmorph.reporting.terminal import print_path
+
+        print_path(lines)
+    else:
         print(*lines, sep="\n")
-        return
-    console = Console(soft_wrap=True)
-    for previous, line in zip([lines[0], *lines], lines, strict=False):
-        console.print(highlighted(previous, line))
 
 
 def _write_table(task: _Task, options: Namespace) -> int:
-    needs_json = options.json or task.is_morph or "alternatives" in task.columns
+    needs_json = task.is_morph or task.is_scored
     suffix = options.output.suffix if options.output else ".jsonl" if needs_json else ".tsv"
     if needs_json and suffix.lower() != ".jsonl":
         raise TextmorphError("Paths, --json and --alternatives need an output ending in .jsonl.")
@@ -164,15 +163,19 @@ def _write_table(task: _Task, options: Namespace) -> int:
 def _finished(
     task: _Task, rows: Iterator[Row], journal: Journal | None
 ) -> Iterator[tuple[Row, Result]]:
+    """Batches start small and double, so results come early and an interruption loses little."""
+    size = 1
     for first in rows:
         if journal and (recalled := journal.recall(first.values)) is not None:
             yield first, recalled
             continue
-        batch = [first, *islice(rows, task.morpher.batch_size - 1)]
-        for row, result in zip(batch, _attempt(task, batch), strict=True):
-            if journal:
+        size = min(2 * size, task.morpher.batch_size)
+        batch = [first, *islice(rows, size - 1)]
+        done = list(zip(batch, _attempt(task, batch), strict=True))
+        if journal:
+            for row, result in done:
                 journal.note(row.values, result)
-            yield row, result
+        yield from done
 
 
 def _attempt(task: _Task, rows: Sequence[Row]) -> list[Result]:

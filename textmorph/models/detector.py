@@ -50,7 +50,7 @@ class DetectorModule(Trainable):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         ids, targets = batch["ids"], batch["targets"]
-        logits, _ = self.network(ids, ids != self.tokenizer.pad_token_id)
+        logits = self.network(ids, ids != self.tokenizer.pad_token_id)
         if not self.training:
             self._clean_logits += logits[targets[:, 1] == 0].mean(1).tolist()
         return {

@@ -8,9 +8,10 @@ import torch
 from textmorph.adapters import merge_adapter
 from textmorph.data.vectors import WordVectors
 from textmorph.errors import TextmorphError
-from textmorph.hardware import choose_dtype, for_inference
+from textmorph.hardware import choose_dtype, for_inference, ranking_precision
 from textmorph.morphing.generator import Generator
 from textmorph.morphing.greedy import GreedyGpt2
+from textmorph.morphing.language_model import LanguageModel
 from textmorph.morphing.prompts import Prompts
 from textmorph.morphing.ranker import Ranker
 from textmorph.morphing.recurrent import Autoencoder, SentenceVae
@@ -27,10 +28,12 @@ def load_generator(
     manifest = read_manifest(folder)
     kind = manifest["kind"]
     if kind == "mined":
-        gpt2, prompts = load_tuned_gpt2(folder, device, choose_dtype("auto", device))
-        return Ranker(gpt2, prompts, quality, seed)
+        gpt2, prompts = load_tuned_gpt2(folder)
+        dtype = choose_dtype(ranking_precision(device), device)
+        return Ranker(LanguageModel(gpt2, device, dtype), prompts, quality, seed)
     if kind == "gpt2":
-        return GreedyGpt2(*load_tuned_gpt2(folder, device, torch.float32))
+        gpt2, prompts = load_tuned_gpt2(folder)
+        return GreedyGpt2(for_inference(gpt2, device, torch.float32), prompts)
     if kind == "ae":
         model = Autoencoder.load(folder, vectors=WordVectors(folder), **manifest["sizes"])
     elif kind == "svae":
@@ -40,11 +43,11 @@ def load_generator(
     return for_inference(model, device, torch.float32)
 
 
-def load_tuned_gpt2(folder: Path, device: torch.device, dtype: torch.dtype) -> tuple[Any, Prompts]:
+def load_tuned_gpt2(folder: Path) -> tuple[Any, Prompts]:
     manifest = read_manifest(folder)
     source = manifest["base"] if manifest["adapter"] else folder / "gpt2"
     model = load_gpt2(source)
     use_linear_layers(model)
     if manifest["adapter"]:
         merge_adapter(model, folder)
-    return for_inference(model, device, dtype), Prompts(source)
+    return model, Prompts(source)

@@ -1,7 +1,7 @@
 """How good a candidate is: the chance that it makes sense, and that it lies where it should."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from textmorph.scoring.standards import GENERAL_DIF, STRICT_DIF
 
@@ -24,6 +24,11 @@ class Position:
     def miss(self) -> float:
         """Positive when too near the end. Aiming halfway, its size is the paper's DIF."""
         return self.to_end - self.to_start - (2 * self.at - 1) * 2 * (1 - self.sme)
+
+    def nudged(self, slack: float) -> "Position":
+        """Moved up to `slack` towards the aim."""
+        shift = max(-slack, min(slack, self.miss)) / 2
+        return replace(self, to_start=self.to_start + shift, to_end=self.to_end - shift)
 
     def chance_within(self, limit: float) -> float:
         """That SME exceeds SE and the miss is under the limit."""

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from textmorph.errors import TextmorphError
@@ -11,7 +11,8 @@ from textmorph.hardware import choose_device
 from textmorph.morphing.generator import Pair
 from textmorph.morphing.loading import SHIPPED_MORPHER, load_generator
 from textmorph.morphing.paths import steady_path
-from textmorph.morphing.ranker import Ranker
+from textmorph.morphing.ranker import Ranker, nearer_input
+from textmorph.morphing.sharing import ask, for_pairs
 from textmorph.morphing.yardsticks import Yardsticks
 from textmorph.options import QUALITIES, check_at, check_count, short_path_notice
 from textmorph.storage import checkpoint_folder
@@ -60,7 +61,7 @@ class Morpher:
 
     @property
     def batch_size(self) -> int:
-        """How many pairs `middles` works on at once."""
+        """How many pairs are worth giving at once."""
         return self._generator.batch_size
 
     def middle(self, start: str, end: str, at: float = 0.5) -> str:
@@ -68,27 +69,37 @@ class Morpher:
         return self.middles([(start, end)], at)[0]
 
     def middles(self, pairs: Iterable[Pair], at: float = 0.5) -> list[str]:
-        pairs = [_checked(pair, number) for number, pair in enumerate(pairs, start=1)]
-        check_at(at)
+        pairs = _checked(pairs)
+        self._check_aim(at)
         different = [(start, end) for start, end in pairs if paper_form(start) != paper_form(end)]
-        if at == 0.5:
-            texts = [middle.text for middle in self._generator.write(different)]
+        if isinstance(self._generator, Ranker):
+            texts = self._generator.aimed(different, at)
         else:
-            ranker = self._aiming()
-            texts = [ranker.best(start, end, at) for start, end in different]
+            texts = [middle.text for middle in self._generator.write(different)]
         written = dict(zip(different, texts, strict=True))
         return [written.get(pair, pair[0]) for pair in pairs]
 
     def alternatives(self, start: str, end: str, count: int = 5, at: float = 0.5) -> list[Scored]:
         """Up to `count` middles, the best first. The paper's models write only one."""
+        return self.all_alternatives([(start, end)], count, at)[0]
+
+    def all_alternatives(
+        self, pairs: Iterable[Pair], count: int = 5, at: float = 0.5
+    ) -> list[list[Scored]]:
         check_count("The number of alternatives", count, least=1)
-        _checked((start, end))
-        check_at(at)
-        if isinstance(self._generator, Ranker) and paper_form(start) != paper_form(end):
-            ranked = self._generator.rank(start, end, at, wanted=count)[:count]
+        self._check_aim(at)
+        job = partial(self._alternatives, count=count, at=at)
+        return for_pairs(job, _checked(pairs), self._device)
+
+    async def _alternatives(self, start: str, end: str, count: int, at: float) -> list[Scored]:
+        if isinstance(self._generator, Ranker):
+            ranked = (await self._generator.rank(start, end, at, wanted=count))[:count]
             if ranked:
                 return [Scored(c.text, c.position.to_start, c.position.to_end) for c in ranked]
-        return self.locate([self.middle(start, end, at)], start, end)
+            middles = [nearer_input(start, end, at)]
+        else:
+            middles = await ask(self.middles, [(start, end)])
+        return await self._locate(middles, start, end)
 
     def morph(self, start: str, end: str, steps: int = 3) -> list[str]:
         """The inputs as typed with `steps` sentences between, or fewer and a ShortPathWarning."""
@@ -99,40 +110,51 @@ class Morpher:
 
     def path(self, start: str, end: str, steps: int = 3) -> list[str]:
         """`morph` without the warning."""
+        return self.paths([(start, end)], steps)[0]
+
+    def paths(self, pairs: Iterable[Pair], steps: int = 3) -> list[list[str]]:
         check_count("The number of steps", steps, least=0)
-        _checked((start, end))
+        return for_pairs(partial(self._path, steps=steps), _checked(pairs), self._device)
+
+    async def _path(self, start: str, end: str, steps: int) -> list[str]:
         if paper_form(start) == paper_form(end):
             return [start] if start == end else [start, end]
         view = self._yardsticks.view()
 
-        def propose(left: str, right: str) -> dict[str, float]:
-            if not isinstance(self._generator, Ranker):
-                return {self.middle(left, right): 0.0}
+        async def propose(left: str, right: str) -> dict[str, float]:
             pair = (left, right)
-            costs = self._generator.stepping_stones(pair, view, anchors=pair == (start, end))
+            if not isinstance(self._generator, Ranker):
+                return dict.fromkeys(await ask(self.middles, [pair]), 0.0)
+            costs = await self._generator.stepping_stones(pair, view, anchors=pair == (start, end))
             # A single step should be the middle, or else the best alternative that fits.
             return {text: 10.0 * rank for rank, text in enumerate(costs)} if steps == 1 else costs
 
-        return steady_path(start, end, steps, propose, view.fine.matrix)
+        return await steady_path(start, end, steps, propose, view.fine.matrix)
 
     def locate(self, sentences: Sequence[str], start: str, end: str) -> list[Scored]:
         """Each sentence's similarity to both ends."""
-        scores = self._yardsticks.view().fine.between(sentences, [start, end]).tolist()
+        return for_pairs(partial(self._locate, sentences), [(start, end)], self._device)[0]
+
+    async def _locate(self, sentences: Sequence[str], start: str, end: str) -> list[Scored]:
+        scores = (await self._yardsticks.view().fine.between(sentences, [start, end])).tolist()
         return [Scored(text, *row) for text, row in zip(sentences, scores, strict=True)]
 
-    def _aiming(self) -> Ranker:
-        if not isinstance(self._generator, Ranker):
+    def _check_aim(self, at: float) -> None:
+        check_at(at)
+        if at != 0.5 and not isinstance(self._generator, Ranker):
             raise TextmorphError(
                 "This checkpoint can only write the sentence halfway. To aim elsewhere, use the "
                 "shipped model or one trained with experiment=mined."
             )
-        return self._generator
 
 
-def _checked(pair: Sequence[str], number: int = 1) -> Pair:
-    if isinstance(pair, str) or len(pair) != 2:
-        raise TextmorphError(f"Pair {number} is not two sentences, a start and an end.")
-    where = f" of pair {number}" if number > 1 else ""
-    check_sentence(pair[0], f"The start sentence{where}")
-    check_sentence(pair[1], f"The end sentence{where}")
-    return pair[0], pair[1]
+def _checked(pairs: Iterable[Sequence[str]]) -> list[Pair]:
+    checked = []
+    for number, pair in enumerate(pairs, start=1):
+        if isinstance(pair, str) or len(pair) != 2:
+            raise TextmorphError(f"Pair {number} is not two sentences, a start and an end.")
+        where = f" of pair {number}" if number > 1 else ""
+        check_sentence(pair[0], f"The start sentence{where}")
+        check_sentence(pair[1], f"The end sentence{where}")
+        checked.append((pair[0], pair[1]))
+    return checked

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from textmorph.morphing.prompts import Prompts
@@ -13,8 +14,9 @@ _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"))
 class Names:
     def __init__(self, prompts: Prompts) -> None:
         self._encode = prompts.encode
+        self.is_common_word = lru_cache(maxsize=4096)(self._is_common_word)
 
-    def is_common_word(self, word: str) -> bool:
+    def _is_common_word(self, word: str) -> bool:
         """GPT-2 numbers tokens by frequency: `Tom` comes before `tom`, `the` before `The`."""
         if word == "I" or word[1:] != word[1:].lower():
             return False

@@ -1,6 +1,6 @@
 """Paths between two sentences: the paper's plain bisection, and one that moves steadily."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from textmorph.morphing.generator import Generator, Pair
 from textmorph.text import paper_form
 
-Propose = Callable[[str, str], Mapping[str, float]]  # sentences, and what each costs to use
-Matrix = Callable[[Sequence[str]], np.ndarray]  # the similarity of every two sentences
+Propose = Callable[[str, str], Awaitable[Mapping[str, float]]]  # sentences, with the cost of each
+Matrix = Callable[[Sequence[str]], Awaitable[np.ndarray]]  # the similarity of every two sentences
 
 _SPARE_CANDIDATES = 48
 # Each step must gain this much on both sides, so that the order survives a change of precision.
@@ -32,7 +32,9 @@ def bisect(generator: Generator, pairs: Sequence[Pair], middles: Sequence[str]) 
     ]
 
 
-def steady_path(start: str, end: str, steps: int, propose: Propose, matrix: Matrix) -> list[str]:
+async def steady_path(
+    start: str, end: str, steps: int, propose: Propose, matrix: Matrix
+) -> list[str]:
     """Up to `steps` sentences, each further from the start and nearer the end than the last.
 
     Candidates are proposed for the widest gap, the best chain through them is taken, and so on.
@@ -49,13 +51,13 @@ def steady_path(start: str, end: str, steps: int, propose: Propose, matrix: Matr
             break
         gap = max(gaps)[1]
         explored.add(gap)
-        for sentence, cost in propose(*gap).items():
+        for sentence, cost in (await propose(*gap)).items():
             if paper_form(sentence) not in seen:
                 seen.add(paper_form(sentence))
                 costs[sentence] = cost
         between = list(dict.fromkeys([*chain[1:-1], *list(costs)[-_SPARE_CANDIDATES:]]))
         sentences = [start, *between, end]
-        similarity = matrix(sentences)
+        similarity = await matrix(sentences)
         order = best_chain(similarity, np.array([costs.get(s, 0.0) for s in sentences]), steps)
         chain = [sentences[index] for index in order]
         widths = [1 - similarity[a, b] for a, b in pairwise(order)]

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 from textmorph.morphing.blends import Blender
 from textmorph.morphing.generator import Pair
+from textmorph.morphing.language_model import LanguageModel
 from textmorph.morphing.names import Names, is_closed
 from textmorph.morphing.prompts import Prompts, lean_cue, length_cap
 from textmorph.morphing.repetition import stutters
 from textmorph.morphing.slots import SlotFiller
-from textmorph.morphing.tree import beam_search, log_likelihoods
 from textmorph.text import MAX_WORDS, plain
 
 # The model never saw longer sentences; blends serve those.
@@ -21,7 +20,7 @@ _NATS_PER_IMBALANCE = 6.0
 
 
 class Proposer:
-    def __init__(self, gpt2: Any, prompts: Prompts, masked_lm: str, seed: int) -> None:
+    def __init__(self, gpt2: LanguageModel, prompts: Prompts, masked_lm: str, seed: int) -> None:
         self._gpt2, self._prompts, self._masked_lm, self._seed = gpt2, prompts, masked_lm, seed
         self._names = Names(prompts)
 
@@ -33,7 +32,7 @@ class Proposer:
         pair = (start, end)
         return Blender(*pair, [self._names.starts_with_common_word(text, pair) for text in pair])
 
-    def written(
+    async def written(
         self, start: str, end: str, at: float, beams: int, borrowing: float = 0.1
     ) -> list[str]:
         """Beams from the start to the end, and from the end to the start."""
@@ -47,11 +46,11 @@ class Proposer:
             prompts.prompt(end, start, lean_cue(-lean)),
         ]
         steering = _steering({*ours} - {*theirs}, {*theirs} - {*ours}, at, borrowing, prompts.eos)
-        answers = beam_search(self._gpt2, rows, beams, prompts.eos, cap, steering)
+        answers = await self._gpt2.beam_search(rows, beams, prompts.eos, cap, steering)
         return self._faithful(map(prompts.decode, answers), (start, end))
 
-    def rewordings(self, sentence: str, towards: str, inputs: Pair, count: int) -> list[str]:
-        return self._faithful(self._slot_filler.rewordings(sentence, towards, count), inputs)
+    async def rewordings(self, sentence: str, towards: str, inputs: Pair, count: int) -> list[str]:
+        return self._faithful(await self._slot_filler.rewordings(sentence, towards, count), inputs)
 
     def _faithful(self, texts: Iterable[str], inputs: Pair) -> list[str]:
         return [t for t in self._intact(texts, inputs) if not self._names.invents(t, inputs)]
@@ -82,18 +81,18 @@ class Proposer:
         ranked = sorted(handicaps, key=lambda text: promise(text) + handicaps[text])
         return list(islice(self._intact((t for t in ranked if t not in inputs), inputs), count))
 
-    def third_words(self, blender: Blender, at: float, count: int) -> list[str]:
+    async def third_words(self, blender: Blender, at: float, count: int) -> list[str]:
         """For inputs too close for any blend to lie between them."""
         inputs = blender.inputs
-        fills = self._slot_filler.third_words(blender, count)
+        fills = await self._slot_filler.third_words(blender, count)
         fills = fills if blender.swaps_a_name else self._faithful(fills, inputs)
         return [*blender.numbers_between(at), *fills, *self._intact(blender.joins(), inputs)]
 
-    def log_likelihoods(self, sentences: Sequence[str]) -> list[float]:
+    async def log_likelihoods(self, sentences: Sequence[str]) -> list[float]:
         """Under the model as a plain language model: as the first line of a prompt."""
         prompts = self._prompts
         rows = [[prompts.eos, *prompts.encode(text), prompts.line_break] for text in sentences]
-        return log_likelihoods(self._gpt2, [row[: self._gpt2.config.n_positions] for row in rows])
+        return await self._gpt2.log_likelihoods(rows)
 
 
 def _steering(

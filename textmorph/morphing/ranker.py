@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from textmorph.morphing.generator import Generator, Middle, Pair
+from textmorph.morphing.language_model import LanguageModel
 from textmorph.morphing.merit import Candidate
 from textmorph.morphing.prompts import Prompts
 from textmorph.morphing.proposals import Proposer
 from textmorph.morphing.search import Effort, Search
+from textmorph.morphing.sharing import for_pairs
 from textmorph.morphing.yardsticks import View, Yardsticks
 from textmorph.text import paper_form, untokenised
 
@@ -20,41 +21,52 @@ _STONES = 10
 _NONSENSE_COST = 0.6
 
 
+def nearer_input(start: str, end: str, at: float) -> str:
+    """The answer where no other sentence could be made."""
+    return start if at <= 0.5 or paper_form(start) == paper_form(end) else end
+
+
 class Ranker(Generator):
-    def __init__(self, gpt2: Any, prompts: Prompts, quality: str, seed: int) -> None:
-        self._effort = EFFORTS[quality]
+    batch_size = 64
+
+    def __init__(self, gpt2: LanguageModel, prompts: Prompts, quality: str, seed: int) -> None:
+        self._effort, self._device = EFFORTS[quality], gpt2.device
         self.yardsticks = Yardsticks(quality, gpt2.device)
         self._proposer = Proposer(gpt2, prompts, self.yardsticks.detector.base, seed)
 
     def write(self, pairs: Sequence[Pair]) -> list[Middle]:
-        return [Middle(self.best(start, end, 0.5)) for start, end in pairs]
+        return [Middle(text) for text in self.aimed(pairs, 0.5)]
 
-    def best(self, start: str, end: str, at: float) -> str:
-        """The nearer input, where no other sentence could be made."""
-        ranked = self.rank(start, end, at) if paper_form(start) != paper_form(end) else []
-        return ranked[0].text if ranked else (start if at <= 0.5 else end)
+    def aimed(self, pairs: Sequence[Pair], at: float) -> list[str]:
+        async def best(start: str, end: str) -> str:
+            ranked = await self.rank(start, end, at)
+            return ranked[0].text if ranked else nearer_input(start, end, at)
 
-    def rank(self, start: str, end: str, at: float, wanted: int = 1) -> list[Candidate]:
+        return for_pairs(best, pairs, self._device)
+
+    async def rank(self, start: str, end: str, at: float, wanted: int = 1) -> list[Candidate]:
         """Candidates, the best first. `wanted` never changes which that is."""
-        return self._search((start, end), at, wanted, self.yardsticks.view(), self._effort)
+        if paper_form(start) == paper_form(end):
+            return []
+        return await self._search((start, end), at, wanted, self.yardsticks.view(), self._effort)
 
-    def stepping_stones(self, pair: Pair, view: View, anchors: bool) -> dict[str, float]:
+    async def stepping_stones(self, pair: Pair, view: View, anchors: bool) -> dict[str, float]:
         """Sensible sentences between two others, best first, and what each one's oddness costs.
 
         Only the search that `anchors` a path takes full effort: the others need a choice of
         sentences more than one exact middle.
         """
         effort = self._effort if anchors else replace(self._effort, rounds=2)
-        found = self._search(pair, 0.5, _STONES, view, effort)
+        found = await self._search(pair, 0.5, _STONES, view, effort)
         return {c.text: _NONSENSE_COST * (1 - c.sense) for c in found if not c.flagged}
 
-    def _search(
+    async def _search(
         self, pair: Pair, at: float, wanted: int, view: View, effort: Effort
     ) -> list[Candidate]:
         search = Search(
             self._proposer, view, effort, (untokenised(pair[0]), untokenised(pair[1])), at
         )
-        search.run()
+        await search.run()
         first = search.ranked[:1]
-        search.weigh(max(wanted - len(search.ranked), 0))
+        await search.lengthen(wanted)
         return first + [candidate for candidate in search.ranked if candidate not in first]

@@ -1,7 +1,9 @@
 """The search for one middle: rounds of proposals, screened cheaply, the best weighed with care."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
 from itertools import count, product
 
 from textmorph.morphing.generator import Pair
@@ -14,6 +16,10 @@ from textmorph.text import paper_form
 _CLOSE = 0.62  # inputs this similar rarely have a blend between them
 _ROUGH_ERROR, _FINE_ERROR = 0.065, 0.005
 _SENSIBLE = 0.7
+# What weighing may do for a candidate: errors of its rough position, and nats of fluency.
+_LUCKY_ERRORS, _LUCKY_FLUENCY = 2.3, 3.0
+_FRONT_RUNNERS = 2
+_FEWEST_BLENDS = 3
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,7 @@ class Effort:
     blends: int
     beams: int  # each way
     fills: int
-    shortlist: int  # candidates weighed in each round
+    shortlist: int  # the most candidates weighed in a round
     rounds: int
     enough: float  # the promise at which to stop
 
@@ -35,57 +41,70 @@ class Search:
         self._seen = {"", *map(paper_form, pair)}
         self._tried: set[Pair] = {pair}
         self._screened: list[Candidate] = []
-        self._rough_se = float(view.rough.between(pair[:1], pair[1:])[0, 0])
+        self._rough_se = 0.0
         self._input_likelihood: float | None = None
         self.ranked: list[Candidate] = []
 
-    def run(self) -> None:
-        for _, proposals in zip(range(self._effort.rounds), self._rounds(), strict=False):
-            self._screen(proposals)
-            self.weigh(self._effort.shortlist)
-            if self.ranked and self.ranked[0].promise >= self._effort.enough:
-                return
+    async def run(self) -> None:
+        self._rough_se = (await self._view.rough.between(self._pair[:1], self._pair[1:])).item()
+        async with aclosing(self._rounds()) as rounds:
+            for _ in range(self._effort.rounds):
+                await self._screen(await anext(rounds))
+                for limit in (_FRONT_RUNNERS, self._effort.shortlist - _FRONT_RUNNERS):
+                    await self._weigh(self._contenders(limit))
+                    if self.ranked and self.ranked[0].promise >= self._effort.enough:
+                        return
 
-    def _rounds(self) -> Iterator[list[str]]:
+    async def lengthen(self, wanted: int) -> None:
+        """Weigh more candidates, until `wanted` are ranked."""
+        await self._weigh(_by_merit(self._screened)[: max(wanted - len(self.ranked), 0)])
+
+    async def _rounds(self) -> AsyncGenerator[list[str], None]:
         """Proposals, the likeliest to succeed first. Later ones build on earlier results."""
         proposer, effort, at = self._proposer, self._effort, self._at
         blender = proposer.blender(*self._pair)
-        blends = proposer.blends(blender, at, effort.blends)
         if self._rough_se > _CLOSE:
-            yield blends + proposer.third_words(blender, at, effort.fills)
-            yield proposer.written(*self._pair, at, effort.beams)
-            yield proposer.third_words(blender, at, 3 * effort.fills)
+            blends = proposer.blends(blender, at, effort.blends)
+            yield blends + await proposer.third_words(blender, at, effort.fills)
+            yield await proposer.written(*self._pair, at, effort.beams)
+            yield await proposer.third_words(blender, at, 3 * effort.fills)
         else:
-            yield blends + proposer.written(*self._pair, at, effort.beams)
+            # Between distant inputs a blend seldom wins, unless the model had little to say.
+            written = await proposer.written(*self._pair, at, effort.beams)
+            wanted = min(max(2 * effort.beams - len(written), 0) + _FEWEST_BLENDS, effort.blends)
+            yield proposer.blends(blender, at, wanted) + written
         for turn in count():
-            yield self._rewordings()
+            yield await self._rewordings()
             # Borrowing fewer words leaves the model freer to write something natural.
             steer = -0.1 if self.ranked and self.ranked[0].position.miss > 0 else 0.1
             borrowing = -0.1 - 0.15 * turn
-            yield proposer.written(*self._pair, at + steer * (turn == 0), effort.beams, borrowing)
-            yield self._between_near_misses()
+            yield await proposer.written(
+                *self._pair, at + steer * (turn == 0), effort.beams, borrowing
+            )
+            yield await self._between_near_misses()
 
     def _sensible(self) -> list[Candidate]:
-        return [c for c in self.ranked if c.sense > _SENSIBLE and not c.flagged]
+        known = _by_merit([*self.ranked, *self._screened])
+        return [c for c in known if c.sense > _SENSIBLE and not c.flagged]
 
-    def _rewordings(self) -> list[str]:
+    async def _rewordings(self) -> list[str]:
         """Nudge the two best sensible sentences towards the input that each is further from."""
         pairs = [(c.text, self._pair[c.position.miss < 0]) for c in self._sensible()]
         return [
             text
             for sentence, towards in self._untried(pairs, 2)
-            for text in self._proposer.rewordings(
+            for text in await self._proposer.rewordings(
                 sentence, towards, self._pair, self._effort.fills // 2
             )
         ]
 
-    def _between_near_misses(self) -> list[str]:
+    async def _between_near_misses(self) -> list[str]:
         lefts = [c.text for c in self._sensible() if c.position.miss < 0]
         rights = [c.text for c in self._sensible() if c.position.miss > 0]
         proposer, effort, texts = self._proposer, self._effort, []
         for pair in self._untried([*product([*lefts, self._pair[0]], [*rights, self._pair[1]])], 1):
             texts += proposer.blends(proposer.blender(*pair), 0.5, effort.blends)
-            texts += proposer.written(*pair, 0.5, effort.beams)
+            texts += await proposer.written(*pair, 0.5, effort.beams)
         return texts
 
     def _untried(self, pairs: Sequence[Pair], limit: int) -> list[Pair]:
@@ -93,14 +112,14 @@ class Search:
         self._tried.update(chosen)
         return chosen
 
-    def _screen(self, proposals: Sequence[str]) -> None:
+    async def _screen(self, proposals: Sequence[str]) -> None:
         fresh = {paper_form(text): text for text in reversed(proposals)}
         texts = [text for form, text in fresh.items() if form not in self._seen]
         self._seen.update(fresh)
         if not texts:
             return
         view = self._view
-        scores = view.rough.between(texts, self._pair).tolist()
+        scores = (await view.rough.between(texts, self._pair)).tolist()
         # Text from another domain looks suspect as it comes; only what is added to that counts.
         faulty_input, unnatural_input = map(max, zip(*map(view.faults, self._pair), strict=True))
         for text, (to_start, to_end) in zip(texts, scores, strict=True):
@@ -111,22 +130,41 @@ class Search:
             repeats = echoes(text, self._pair)
             self._screened.append(Candidate(text, flagged, unnatural, repeats, rough, rough))
 
-    def weigh(self, limit: int) -> None:
-        """Move the most promising screened candidates into `ranked`."""
-        self._screened.sort(key=lambda candidate: -candidate.merit)
-        chosen, self._screened = self._screened[:limit], self._screened[limit:]
+    def _contenders(self, limit: int) -> list[Candidate]:
+        """The most promising screened candidates that could, with luck, take the lead."""
+        is_rough = self._view.fine is not self._view.rough
+
+        def with_luck(candidate: Candidate) -> float:
+            position = candidate.position
+            if is_rough:
+                position = replace(position.nudged(_LUCKY_ERRORS * _ROUGH_ERROR), error=0.02)
+            return replace(candidate, position=position, fluency=_LUCKY_FLUENCY).merit
+
+        lead = self.ranked[0].merit if self.ranked else -math.inf
+        return [c for c in _by_merit(self._screened)[:limit] if with_luck(c) > lead]
+
+    async def _weigh(self, chosen: list[Candidate]) -> None:
+        """Move screened candidates into `ranked`."""
+        self._screened = [candidate for candidate in self._screened if candidate not in chosen]
         if not chosen:
             return
         texts = [candidate.text for candidate in chosen]
         if self._input_likelihood is None:
-            *likelihoods, first, second = self._proposer.log_likelihoods([*texts, *self._pair])
+            *likelihoods, first, second = await self._proposer.log_likelihoods(
+                [*texts, *self._pair]
+            )
             self._input_likelihood = (first + second) / 2
         else:
-            likelihoods = self._proposer.log_likelihoods(texts)
+            likelihoods = await self._proposer.log_likelihoods(texts)
         for candidate, likelihood in zip(chosen, likelihoods, strict=True):
             candidate.fluency = likelihood - self._input_likelihood
         if self._view.fine is not self._view.rough:
-            *scores, (_, se) = self._view.fine.between([*texts, self._pair[0]], self._pair).tolist()
+            exact = await self._view.fine.between([*texts, self._pair[0]], self._pair)
+            *scores, (_, se) = exact.tolist()
             for candidate, (to_start, to_end) in zip(chosen, scores, strict=True):
                 candidate.position = Position(to_start, to_end, se, self._at, _FINE_ERROR)
-        self.ranked = sorted(self.ranked + chosen, key=lambda candidate: -candidate.merit)
+        self.ranked = _by_merit(self.ranked + chosen)
+
+
+def _by_merit(candidates: Sequence[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.merit)

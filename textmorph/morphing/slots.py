@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from textmorph.batching import padded
-from textmorph.hardware import for_inference
-from textmorph.morphing.blends import Blender, Tokens
+from textmorph.hardware import for_inference, steady_linear
+from textmorph.morphing.blends import Blender, Segment, Tokens
+from textmorph.morphing.sharing import ask
+from textmorph.packing import PackedEncoder
 from textmorph.pretrained import load_masked_lm, load_tokenizer
 from textmorph.text import capitalised, paper_form, spaced_tokens
 
@@ -25,24 +26,24 @@ class SlotFiller:
         model = load_masked_lm(name)
         embeddings = model.get_input_embeddings().weight.detach()
         self._words = functional.normalize(embeddings - embeddings.mean(0)).to(device, dtype)
-        self._model = for_inference(model, device, dtype)
+        for_inference(model, device, dtype)
+        self._encode, self._head = PackedEncoder(model.base_model), model.lm_head
 
-    @torch.inference_mode()
-    def third_words(self, blender: Blender, count: int) -> list[str]:
+    async def third_words(self, blender: Blender, count: int) -> list[str]:
         """About `count` sentences. Where the inputs differ, each has a word like both of theirs."""
         slots = [slot for slot in blender.slots() if max(map(len, slot[1])) <= _MAX_SLOT_WORDS]
         slots = slots[:_MAX_SLOTS]
         sentences = []
-        fits = self._fits([(before, after) for before, _, after in slots])
-        for (before, segment, after), fit in zip(slots, fits, strict=True):
-            merit = fit + _LIKENESS_BONUS * self._likeness([side for side in segment if side])
+        fits = await self._fits([(before, after) for before, _, after in slots])
+        likenesses = await ask(self._likenesses, [self._centre(segment) for _, segment, _ in slots])
+        for (before, segment, after), fit, likeness in zip(slots, fits, likenesses, strict=True):
+            merit = fit + _LIKENESS_BONUS * likeness
             taken = [side[0] for side in segment if len(side) == 1]
             words = self._best_words(merit, -(-count // len(slots)), taken, opens=not before)
             sentences += [blender.text([*before, word, *after]) for word, _ in words]
         return sentences
 
-    @torch.inference_mode()
-    def rewordings(self, sentence: str, towards: str, count: int) -> list[str]:
+    async def rewordings(self, sentence: str, towards: str, count: int) -> list[str]:
         """The sentence with one word that `towards` lacks replaced, preferably by its own."""
         tokens, theirs = spaced_tokens(sentence), paper_form(towards).split()
         places = [
@@ -52,7 +53,7 @@ class SlotFiller:
         ][-_MAX_SLOTS:]
         borrowed = self._ids(spaced_tokens(towards))
         options = []
-        fits = self._fits([(tokens[:place], tokens[place + 1 :]) for place in places])
+        fits = await self._fits([(tokens[:place], tokens[place + 1 :]) for place in places])
         for place, fit in zip(places, fits, strict=True):
             fit[borrowed] += _BORROWING_BONUS
             for word, merit in self._best_words(fit, count // 2, tokens, opens=not place):
@@ -63,19 +64,20 @@ class SlotFiller:
     def _ids(self, tokens: Sequence[str]) -> list[int]:
         return self._tokenizer.encode("".join(tokens), add_special_tokens=False) if tokens else []
 
-    def _fits(self, slots: Sequence[tuple[Tokens, Tokens]]) -> list[Tensor]:
+    async def _fits(self, slots: Sequence[tuple[Tokens, Tokens]]) -> list[Tensor]:
         """Every word's log-probability between each opening and ending."""
-        if not slots:
-            return []
         tokenizer, mask = self._tokenizer, self._tokenizer.mask_token_id
         rows = []
         for before, after in slots:
             opening = self._ids([capitalised("".join(before).strip())] if before else [])
             inner = [*opening[-200:], mask, *self._ids(after)[:200]]  # context enough for one word
             rows.append([tokenizer.cls_token_id, *inner, tokenizer.sep_token_id])
-        ids = padded(rows, tokenizer.pad_token_id).to(self._words.device)
-        hidden = self._model.base_model(ids, attention_mask=ids != tokenizer.pad_token_id)[0]
-        return list(self._model.lm_head(hidden[ids == mask]).log_softmax(-1, dtype=torch.float32))
+        return await ask(self._masked_log_probs, rows)
+
+    def _masked_log_probs(self, rows: list[list[int]]) -> list[Tensor]:
+        mask = self._tokenizer.mask_token_id
+        states = [s[row.index(mask)] for s, row in zip(self._encode(rows), rows, strict=True)]
+        return list(self._head(torch.stack(states)).log_softmax(-1, dtype=torch.float32))
 
     def _best_words(
         self, merits: Tensor, count: int, taken: Collection[str], opens: bool
@@ -92,7 +94,10 @@ class SlotFiller:
                 words.append((" " + word, merit))
         return words[:count]
 
-    def _likeness(self, fillers: Sequence[Tokens]) -> Tensor:
-        """Each word's mean cosine to the fillers."""
-        centres = torch.stack([self._words[self._ids(side)].mean(0) for side in fillers])
-        return functional.linear(functional.normalize(centres), self._words).float().mean(0)
+    def _centre(self, segment: Segment) -> Tensor:
+        """A word's product with this is its mean cosine to the sides of the segment."""
+        sides = torch.stack([self._words[self._ids(side)].mean(0) for side in segment if side])
+        return functional.normalize(sides).mean(0)
+
+    def _likenesses(self, centres: list[Tensor]) -> list[Tensor]:
+        return list(steady_linear(torch.stack(centres), self._words).float())

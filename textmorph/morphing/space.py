@@ -1,9 +1,8 @@
 """Similarities among the sentences of one request, each encoded once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from textmorph.scoring.bertscore import TokenVectors
@@ -12,20 +11,21 @@ from textmorph.text import paper_form
 
 
 class Space:
-    def __init__(self, encoder: Encoder, encode: Callable[[list[str]], list[Tensor]]) -> None:
+    def __init__(
+        self, encoder: Encoder, encode: Callable[[list[str]], Awaitable[list[Tensor]]]
+    ) -> None:
         self._encoder, self._encode = encoder, encode
         self._states: dict[str, Tensor] = {}
 
-    @torch.inference_mode()
-    def between(self, rows: Sequence[str], columns: Sequence[str]) -> np.ndarray:
+    async def between(self, rows: Sequence[str], columns: Sequence[str]) -> np.ndarray:
         """BERTScores [rows, columns]."""
         forms = [paper_form(sentence) for sentence in (*rows, *columns)]
         new = [form for form in dict.fromkeys(forms) if form not in self._states]
-        self._states.update(zip(new, self._encode(new) if new else [], strict=True))
+        self._states.update(zip(new, await self._encode(new), strict=True))
         firsts, seconds = np.indices((len(rows), len(columns))).reshape(2, -1)
         vectors = TokenVectors.of([self._states[form] for form in forms])
         f1 = vectors.f1(firsts.tolist(), (seconds + len(rows)).tolist())
         return self._encoder.rescaled(f1).reshape(len(rows), len(columns))
 
-    def matrix(self, sentences: Sequence[str]) -> np.ndarray:
-        return self.between(sentences, sentences)
+    async def matrix(self, sentences: Sequence[str]) -> np.ndarray:
+        return await self.between(sentences, sentences)

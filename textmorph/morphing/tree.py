@@ -1,120 +1,64 @@
-"""Beam search and sentence likelihoods on one tree of tokens.
+"""A tree of tokens for GPT-2, in which every prefix is a node that attends to its ancestors.
 
-Every prefix is a node that attends to its ancestors. Beams and candidates thus share the keys and
-values of their prompt and common openings, and the cache is never copied or reordered.
+Beams and candidates thus share the keys and values of their prompt and common openings, and the
+cache is never copied or reordered.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
-from transformers import DynamicCache
+from torch import Tensor, nn
+from torch.nn import functional
 
-_ROOT = -1
-_NODES_PER_TREE = 512
+from textmorph.packing import Part
+
+ROOT = -1
 
 
 class TokenTree:
-    def __init__(self, gpt2: Any) -> None:
-        self._gpt2, self._cache = gpt2, DynamicCache()
+    def __init__(self, capacity: int, device: torch.device) -> None:
+        self._capacity, self._device = capacity, device
         self._nodes: dict[tuple[int, int], int] = {}
-        self._lineages: list[list[int]] = []
-        self._states: list[Tensor] = []
+        self._lineages: dict[int, list[int]] = {ROOT: []}
+        self._cache: dict[nn.Module, Sequence[Tensor]] = {}
 
-    def add(self, branches: Sequence[tuple[int, Sequence[int]]]) -> list[list[int]]:
-        """Hang each run of tokens under its parent node, in one forward pass. Returns the nodes."""
-        new_tokens, paths = [], []
+    def add(self, branches: Sequence[tuple[int, Sequence[int]]]) -> tuple[list[list[int]], Part]:
+        """Hang each run of tokens under its parent. Returns its nodes, and all new ones to run."""
+        first, new_tokens, paths = len(self._nodes), [], []
         for parent, tokens in branches:
             path = []
             for token in tokens:
                 if (parent, token) not in self._nodes:
                     node = self._nodes[parent, token] = len(self._nodes)
-                    self._lineages.append(
-                        [*(self._lineages[parent] if parent != _ROOT else []), node]
-                    )
+                    self._lineages[node] = [*self._lineages[parent], node]
                     new_tokens.append(token)
                 parent = self._nodes[parent, token]
                 path.append(parent)
             paths.append(path)
-        if new_tokens:
-            self._run(new_tokens)
-        return paths
-
-    def _run(self, tokens: list[int]) -> None:
-        lineages, device = self._lineages[-len(tokens) :], self._gpt2.device
-        mask = np.full((len(tokens), len(self._lineages)), -np.inf, dtype=np.float32)
+        lineages = [self._lineages[node] for node in range(first, len(self._nodes))]
+        mask = np.full((len(lineages), len(self._nodes)), -np.inf, dtype=np.float32)
         for row, lineage in zip(mask, lineages, strict=True):
             row[lineage] = 0
-        states = self._gpt2.transformer(
-            torch.tensor([tokens], device=device),
-            attention_mask=torch.from_numpy(mask).to(device, self._gpt2.dtype)[None, None],
-            position_ids=torch.tensor([[len(lineage) - 1 for lineage in lineages]], device=device),
-            cache=self._cache,
-        ).last_hidden_state
-        self._states += states[0].unbind()
+        attend = partial(self._attend, torch.from_numpy(mask).to(self._device))
+        return paths, Part(new_tokens, [len(lineage) - 1 for lineage in lineages], attend)
 
-    def next_log_probs(self, nodes: Sequence[int]) -> Tensor:
-        logits = self._gpt2.lm_head(torch.stack([self._states[node] for node in nodes]))
-        return logits.log_softmax(-1, dtype=torch.float32)
-
-
-@torch.inference_mode()
-def log_likelihoods(gpt2: Any, rows: Sequence[list[int]]) -> list[float]:
-    """The log-probability of each row's tokens after its first."""
-    totals = []
-    per_tree = max(_NODES_PER_TREE // max(map(len, rows)), 1)
-    for begin in range(0, len(rows), per_tree):
-        part, tree = rows[begin : begin + per_tree], TokenTree(gpt2)
-        paths = tree.add([(_ROOT, row[:-1]) for row in part])
-        log_probs = tree.next_log_probs(range(max(map(max, paths)) + 1))
-        totals += [
-            float(log_probs[path, row[1:]].sum()) for path, row in zip(paths, part, strict=True)
-        ]
-    return totals
-
-
-@torch.inference_mode()
-def beam_search(
-    gpt2: Any,
-    prompts: Sequence[list[int]],
-    beams: int,
-    eos: int,
-    max_tokens: int,
-    penalty: Callable[[list[int]], float] = lambda tokens: 0.0,
-) -> list[list[int]]:
-    """Up to `beams` finished answers to each prompt, by log-probability less the penalty."""
-    tree = TokenTree(gpt2)
-    finished: list[list[list[int]]] = [[] for _ in prompts]
-    nodes = [path[-1] for path in tree.add([(_ROOT, prompt) for prompt in prompts])]
-    live: list[tuple[int, float, list[int]]] = [(n, 0.0, []) for n in range(len(prompts))]
-    for _ in range(max_tokens):
-        top = tree.next_log_probs(nodes).topk(beams + 3)
-        options = [
-            (
-                penalty([*written, token]) - score - gain,
-                score + gain,
-                prompt,
-                node,
-                [*written, token],
-            )
-            for (prompt, score, written), node, gains, tokens in zip(
-                live, nodes, top.values.tolist(), top.indices.tolist(), strict=True
-            )
-            for gain, token in zip(gains, tokens, strict=True)
-        ]
-        live, branches = [], []
-        room = [beams - len(answers) for answers in finished]  # a finished answer uses up its beam
-        for _, score, prompt, node, written in sorted(options):
-            if room[prompt] > 0:
-                room[prompt] -= 1
-                if written[-1] == eos:
-                    finished[prompt].append(written[:-1])
-                else:
-                    live.append((prompt, score, written))
-                    branches.append((node, written[-1:]))
-        if not live:
-            break
-        nodes = [path[0] for path in tree.add(branches)]
-    return [answer for answers in finished for answer in answers]
+    def _attend(
+        self,
+        mask: Tensor,
+        layer: nn.Module,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        scale: float,
+    ) -> Tensor:
+        new, total = mask.shape
+        if layer not in self._cache:
+            self._cache[layer] = key.new_empty(2, self._capacity, *key.shape[1:]).unbind()
+        keys, values = self._cache[layer]
+        keys[total - new : total], values[total - new : total] = key, value
+        q, k, v = (states.transpose(0, 1)[None] for states in (query, keys[:total], values[:total]))
+        return functional.scaled_dot_product_attention(q, k, v, mask, scale=scale)[0].transpose(
+            0, 1
+        )

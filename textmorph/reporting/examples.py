@@ -24,7 +24,7 @@ def path_examples(systems: Sequence[System], targets: Sequence[float]) -> list[E
 def standard_met(row: Record) -> str | None:
     """The strictest of the paper's standards that a middle meets."""
     for name, max_dif in {"ARSS": STRICT_DIF, "ARGS": GENERAL_DIF}.items():
-        if not row["empty"] and meets_standard(row["se"], row["to_start"], row["to_end"], max_dif):
+        if meets_standard(row, max_dif):
             return name
     return None
 

@@ -57,6 +57,12 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
+def print_path(path: Sequence[str]) -> None:
+    console = Console(soft_wrap=True)
+    for previous, sentence in pairwise([path[0], *path]):
+        console.print(highlighted(previous, sentence))
+
+
 def highlighted(previous: str, current: str) -> Text:
     pieces = changed_words(previous, current)
     return Text().join(_text(piece, "bold cyan" * changed) for piece, changed in pieces)

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from textmorph.batching import padded, similar_lengths, token_budget
 from textmorph.errors import TextmorphError
 from textmorph.hardware import choose_device, choose_dtype, for_inference
+from textmorph.packing import PackedEncoder
 from textmorph.pretrained import load_encoder, load_tokenizer
 from textmorph.scoring.encoders import PAPER_ENCODER, Encoder
 
@@ -56,20 +56,16 @@ class TokenVectors:
         return functional.embedding(rows, self.vectors), counted / counted.sum(1, keepdim=True)
 
 
-def token_batches(
-    tokenizer: Any, sentences: Sequence[str], device: torch.device
-) -> Iterator[tuple[list[int], Tensor, Tensor]]:
-    """Indices, token ids and mask for batches of similar length. Nothing is cut."""
+def token_rows(tokenizer: Any, sentences: Sequence[str]) -> list[list[int]]:
+    """Each sentence's token ids. Nothing is cut."""
     rows = tokenizer(list(sentences))["input_ids"] if sentences else []
-    lengths = [len(row) for row in rows]
-    for batch in similar_lengths(lengths, token_budget(device)):
-        if lengths[batch[0]] > tokenizer.model_max_length:
+    for sentence, row in zip(sentences, rows, strict=True):
+        if len(row) > tokenizer.model_max_length:
             raise TextmorphError(
-                f"'{sentences[batch[0]][:40]}...' makes {lengths[batch[0]]} tokens; "
+                f"'{sentence[:40]}...' makes {len(row)} tokens; "
                 f"the limit is {tokenizer.model_max_length}."
             )
-        ids = padded([rows[index] for index in batch], tokenizer.pad_token_id).to(device)
-        yield batch, ids, ids != tokenizer.pad_token_id
+    return rows
 
 
 class BertScore:
@@ -85,7 +81,7 @@ class BertScore:
         self.precision = "fp32" if dtype == torch.float32 else "bf16"
         self._tokenizer = load_tokenizer(encoder.name)
         model = load_encoder(encoder.name, num_hidden_layers=encoder.layer)
-        self._model = for_inference(model, self.device, dtype)
+        self._encode = PackedEncoder(for_inference(model, self.device, dtype))
 
     @torch.inference_mode()
     def __call__(self, firsts: Sequence[str], seconds: Sequence[str]) -> np.ndarray:
@@ -102,14 +98,9 @@ class BertScore:
         scores[[a == b != "" for a, b in zip(firsts, seconds, strict=True)]] = 1.0
         return scores
 
-    @torch.inference_mode()
     def states(self, sentences: Sequence[str]) -> list[Tensor]:
         """Each sentence's token vectors."""
-        states: dict[int, Tensor] = {}
-        for batch, ids, mask in token_batches(self._tokenizer, sentences, self.device):
-            hidden = self._model(ids, attention_mask=mask).last_hidden_state
-            states.update(zip(batch, hidden[mask].split(mask.sum(1).tolist()), strict=True))
-        return [states[index] for index in range(len(sentences))]
+        return self._encode(token_rows(self._tokenizer, sentences))
 
 
 def _chunks(

@@ -1,19 +1,19 @@
 """Our grammar checker: an adapter on a hub encoder that scores each token, then the sentence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from textmorph.adapters import ADAPTER_FILE, merge_adapter
 from textmorph.errors import TextmorphError
 from textmorph.hardware import choose_device, choose_dtype, for_inference
+from textmorph.packing import PackedEncoder
 from textmorph.pretrained import load_encoder, load_tokenizer
-from textmorph.scoring.bertscore import token_batches
+from textmorph.scoring.bertscore import token_rows
 from textmorph.storage import ASSETS, content_hash, read_manifest
 from textmorph.text import ordinary, paper_form
 
@@ -40,19 +40,21 @@ class DetectorNetwork(nn.Module):
         width = self.encoder.config.hidden_size
         self.head = nn.Sequential(nn.Linear(width, 128), nn.GELU(), nn.Linear(128, 2))
 
-    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-        """Logits [sentences, (broken, unnatural)], and every layer's states."""
-        states = self.encoder(ids, attention_mask=mask, output_hidden_states=True).hidden_states
-        # One bad token spoils a sentence, so pool with a soft maximum. The offset is the prior.
-        token_logits = self.head(states[-1]).float() - 3
-        return token_logits.masked_fill(~mask[..., None], -torch.inf).logsumexp(1), states
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """Logits [sentences, (broken, unnatural)]."""
+        token_logits = self.head(self.encoder(ids, attention_mask=mask).last_hidden_state)
+        return _pooled(token_logits.masked_fill(~mask[..., None], -torch.inf))
 
 
-@dataclass(frozen=True)
-class Reading:
-    faulty: np.ndarray  # the mean of both heads' log-odds, which finds more errors than either
-    unnatural: np.ndarray  # log-odds of any tampering, grammatical nonsense included
-    states: list[Tensor]
+def _pooled(token_logits: Tensor) -> Tensor:
+    """One bad token spoils a sentence, so pool with a soft maximum. The offset is the prior."""
+    return (token_logits.float() - 3).logsumexp(-2)
+
+
+class Reading(NamedTuple):
+    faulty: float  # the mean of both heads' log-odds, which finds more errors than either
+    unnatural: float  # log-odds of any tampering, grammatical nonsense included
+    states: Tensor  # [tokens, width] of the layer asked for; no width without one
 
 
 class Detector:
@@ -72,22 +74,24 @@ class Detector:
         self._tokenizer = load_tokenizer(self.base)
         network = DetectorNetwork(self.base)
         merge_adapter(network, folder)
-        self._network = for_inference(network, self.device, choose_dtype(precision, self.device))
+        for_inference(network, self.device, choose_dtype(precision, self.device))
+        self._encode, self._head = PackedEncoder(network.encoder), network.head
 
-    @torch.inference_mode()
-    def read(self, sentences: Sequence[str], layer: int | None = None) -> Reading:
+    def read(self, sentences: Sequence[str], layer: int | None = None) -> list[Reading]:
         """With `layer`, also that layer's token vectors: a BERTScore at no further cost."""
-        texts = [detector_input(sentence) for sentence in sentences]
-        logits = np.zeros((len(texts), 2))
-        kept: dict[int, Tensor] = {}
-        for batch, ids, mask in token_batches(self._tokenizer, texts, self.device):
-            batch_logits, states = self._network(ids, mask)
-            logits[batch] = batch_logits.cpu().numpy()
-            if layer is not None:
-                rows = states[layer][mask].split(mask.sum(1).tolist())
-                kept.update(zip(batch, rows, strict=True))
-        return Reading(logits.mean(1), logits[:, 1], [kept[index] for index in sorted(kept)])
+
+        def logits_and_states(layers: Sequence[Tensor]) -> Tensor:
+            return torch.cat([self._head(layers[-1]), *([layers[layer]] if layer else [])], dim=1)
+
+        rows = token_rows(self._tokenizer, [detector_input(sentence) for sentence in sentences])
+        readings = []
+        for tokens in self._encode(rows, logits_and_states):
+            broken, unnatural = _pooled(tokens[:, :2]).tolist()
+            readings.append(Reading((broken + unnatural) / 2, unnatural, tokens[:, 2:]))
+        return readings
 
     def flags(self, sentences: Sequence[str]) -> list[bool]:
-        faulty = self.read(sentences).faulty > self.threshold
-        return [bool(f) or doubles_a_word(s) for f, s in zip(faulty, sentences, strict=True)]
+        return [
+            reading.faulty > self.threshold or doubles_a_word(sentence)
+            for sentence, reading in zip(sentences, self.read(sentences), strict=True)
+        ]

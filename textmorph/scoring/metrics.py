@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from textmorph.scoring.standards import GENERAL_DIF, STRICT_DIF
+from textmorph.scoring.standards import GENERAL_DIF, STRICT_DIF, meets_standard
 
 Columns = Mapping[str, np.ndarray]
 
@@ -69,8 +69,7 @@ class Arss(RowMean):
     max_dif = STRICT_DIF
 
     def values(self, columns: Columns) -> np.ndarray:
-        closer = Sme(self.prefix).values(columns) > columns[f"{self.prefix}se"]
-        return closer & (Dif(self.prefix).values(columns) < self.max_dif)
+        return meets_standard(columns, self.max_dif, self.prefix)
 
 
 class Args(Arss):

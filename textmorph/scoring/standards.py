@@ -1,14 +1,21 @@
 """The paper's standards for a middle sentence, and the SE intervals."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 
 STRICT_DIF = 0.05
 GENERAL_DIF = 0.20
 INTERVALS = 10
 
 
-def meets_standard(se: float, to_start: float, to_end: float, max_dif: float) -> bool:
-    return (to_start + to_end) / 2 > se and abs(to_start - to_end) < max_dif
+def meets_standard(scores: Mapping[str, Any], max_dif: float, prefix: str = "") -> Any:
+    """SME > SE and DIF < `max_dif`, for one row or for whole columns. An empty middle fails."""
+    se, to_start, to_end = (scores[prefix + name] for name in ("se", "to_start", "to_end"))
+    is_between = ((to_start + to_end) / 2 > se) & (abs(to_start - to_end) < max_dif)
+    return is_between & np.logical_not(scores["empty"])
 
 
 def interval_of(se: float) -> int:

@@ -1,0 +1,117 @@
+"""Running a transformer on sequences laid end to end, so that no work is spent on padding.
+
+Every layer but attention treats tokens one by one. Attention is done for each part of the pass on
+its own, so a part's result does not depend on the others.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, groupby
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AttentionInterface
+
+from textmorph.batching import runs, token_budget
+
+_PACKED = "textmorph_packed"
+_TILE = 16  # matrix kernels are compiled for each number of rows, and like round ones
+
+
+class Part(NamedTuple):
+    tokens: Sequence[int]
+    positions: Sequence[int]
+    # From a layer, its queries, keys and values [tokens, heads, size], and its scale.
+    attend: Callable[[nn.Module, Tensor, Tensor, Tensor, float], Tensor]
+
+
+def _attention(
+    layer: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    scaling: float,
+    parts: Sequence[Part],
+    **_: Any,
+) -> tuple[Tensor, None]:
+    sizes = [len(part.tokens) for part in parts]
+    # On short sequences fp32 is quicker than bf16, as well as more exact.
+    split = [states[0].transpose(0, 1).float().split(sizes) for states in (query, key, value)]
+    mixed = [
+        part.attend(layer, q, k, v, scaling) for part, q, k, v in zip(parts, *split, strict=True)
+    ]
+    return torch.cat(mixed).to(query.dtype)[None], None
+
+
+AttentionInterface.register(_PACKED, _attention)
+
+
+def accept_parts(model: Any) -> Any:
+    model.set_attn_implementation(_PACKED)
+    return model
+
+
+def forward(model: Any, parts: Sequence[Part], **options: Any) -> Any:
+    """One pass of a model that `accept_parts` has prepared.
+
+    Its outputs are a batch of one: the parts' tokens in order, then some filler.
+    """
+    spare = [0] * (-sum(len(part.tokens) for part in parts) % _TILE)
+    parts = [*parts, Part(spare, spare, lambda layer, query, key, value, scale: value)]
+    tokens, positions = torch.tensor(
+        [[*chain(*(part.tokens for part in parts))], [*chain(*(part.positions for part in parts))]],
+        device=model.device,
+    )
+    return model(tokens[None], position_ids=positions[None], parts=parts, **options)
+
+
+class PackedEncoder:
+    def __init__(self, model: Any) -> None:
+        # A few architectures, such as MPNet, have attention of their own.
+        self._packs = model.is_backend_compatible()
+        self._model = accept_parts(model) if self._packs else model
+        # RoBERTa counts positions from after its padding token.
+        self._first_position = getattr(model.embeddings, "padding_idx", -1) + 1
+
+    @torch.inference_mode()
+    def __call__(
+        self,
+        rows: Sequence[list[int]],
+        read: Callable[[Sequence[Tensor]], Tensor] = lambda s: s[-1],
+    ) -> list[Tensor]:
+        """For each row, its tokens' share of what `read` makes of all layers' [tokens, width]."""
+        order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
+        found: list[Tensor] = []
+        budget = token_budget(self._model.device)
+        for batch in runs([rows[index] for index in order], len, budget):
+            groups = [list(group) for _, group in groupby(batch, len)]
+            lengths = [*map(len, batch)]
+            found += torch.cat([*map(read, self._layers(groups))])[: sum(lengths)].split(lengths)
+        return [states for _, states in sorted(zip(order, found, strict=True))]
+
+    def _layers(self, groups: Sequence[list[list[int]]]) -> Iterator[list[Tensor]]:
+        """`groups` are of rows of one length."""
+        model = self._model
+        if self._packs:
+            outputs = [forward(model, [*map(self._part, groups)], output_hidden_states=True)]
+        else:
+            batches = (torch.tensor(group, device=model.device) for group in groups)
+            outputs = [model(ids, output_hidden_states=True) for ids in batches]
+        return ([states.flatten(0, 1) for states in output.hidden_states] for output in outputs)
+
+    def _part(self, rows: list[list[int]]) -> Part:
+        positions = [*range(self._first_position, self._first_position + len(rows[0]))]
+        return Part([*chain(*rows)], positions * len(rows), partial(_within_rows, len(rows)))
+
+
+def _within_rows(
+    rows: int, layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scale: float
+) -> Tensor:
+    q, k, v = (states.unflatten(0, (rows, -1)).transpose(1, 2) for states in (query, key, value))
+    return (
+        functional.scaled_dot_product_attention(q, k, v, scale=scale).transpose(1, 2).flatten(0, 1)
+    )
