@@ -51,7 +51,7 @@ class Blender:
         self.segments = [
             Segment(self.start[a:b], self.end[c:d]) for _, a, b, c, d in matcher.get_opcodes()
         ]
-        self._grams = [_grams(start), _grams(end)]
+        self._grams = [word_grams(start), word_grams(end)]
 
     @property
     def swaps_a_name(self) -> bool:
@@ -68,7 +68,7 @@ class Blender:
 
     def lean(self, text: str) -> tuple[float, float]:
         """Word overlap with the end minus that with the start, and the mean of the two."""
-        ours = _grams(text)
+        ours = word_grams(text)
         to_start, to_end = (
             2 * (ours & theirs).total() / (ours.total() + theirs.total()) for theirs in self._grams
         )
@@ -137,6 +137,6 @@ def _word_by_word(segment: Segment) -> list[Segment]:
     return [lead, *(Segment([ours], [theirs]) for ours, theirs in words)]
 
 
-def _grams(text: str) -> Counter[object]:
+def word_grams(text: str) -> Counter[object]:
     words = paper_form(text).split()
     return Counter([*words, *pairwise(["", *words])])

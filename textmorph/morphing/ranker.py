@@ -14,8 +14,8 @@ from textmorph.morphing.yardsticks import View, Yardsticks
 from textmorph.text import paper_form, untokenised
 
 EFFORTS = {
-    "fast": Effort(blends=6, beams=4, fills=8, shortlist=5, rounds=2, enough=0.25),
-    "best": Effort(blends=8, beams=6, fills=12, shortlist=6, rounds=5, enough=0.83),
+    "fast": Effort(blends=6, beams=4, fills=8, shortlist=5, enough=[0.25] * 2),
+    "best": Effort(blends=8, beams=6, fills=12, shortlist=6, enough=[0.83] * 5),
 }
 _STONES = 10
 _NONSENSE_COST = 0.6
@@ -56,7 +56,7 @@ class Ranker(Generator):
         Only the search that `anchors` a path takes full effort: the others need a choice of
         sentences more than one exact middle.
         """
-        effort = self._effort if anchors else replace(self._effort, rounds=2)
+        effort = self._effort if anchors else replace(self._effort, enough=self._effort.enough[:2])
         found = await self._search(pair, 0.5, _STONES, view, effort)
         return {c.text: _NONSENSE_COST * (1 - c.sense) for c in found if not c.flagged}
 

@@ -6,6 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from itertools import count, product
 
+from textmorph.morphing.calibration import calibrated
 from textmorph.morphing.generator import Pair
 from textmorph.morphing.merit import Candidate, Position
 from textmorph.morphing.proposals import Proposer
@@ -28,8 +29,7 @@ class Effort:
     beams: int  # each way
     fills: int
     shortlist: int  # the most candidates weighed in a round
-    rounds: int
-    enough: float  # the promise at which to stop
+    enough: Sequence[float]  # for each round, the promise at which to stop
 
 
 class Search:
@@ -38,6 +38,7 @@ class Search:
     ) -> None:
         self._proposer, self._view, self._effort = proposer, view, effort
         self._pair, self._at = pair, at
+        self._has_fine_view = view.fine is not view.rough
         self._seen = {"", *map(paper_form, pair)}
         self._tried: set[Pair] = {pair}
         self._screened: list[Candidate] = []
@@ -48,11 +49,11 @@ class Search:
     async def run(self) -> None:
         self._rough_se = (await self._view.rough.between(self._pair[:1], self._pair[1:])).item()
         async with aclosing(self._rounds()) as rounds:
-            for _ in range(self._effort.rounds):
+            for enough in self._effort.enough:
                 await self._screen(await anext(rounds))
                 for limit in (_FRONT_RUNNERS, self._effort.shortlist - _FRONT_RUNNERS):
                     await self._weigh(self._contenders(limit))
-                    if self.ranked and self.ranked[0].promise >= self._effort.enough:
+                    if self.ranked and self.ranked[0].promise >= enough:
                         return
 
     async def lengthen(self, wanted: int) -> None:
@@ -129,15 +130,21 @@ class Search:
             unnatural -= max(unnatural_input, 0) / 2
             repeats = echoes(text, self._pair)
             self._screened.append(Candidate(text, flagged, unnatural, repeats, rough, rough))
+        self._calibrate()
+
+    def _calibrate(self) -> None:
+        if self._has_fine_view and self.ranked:
+            positions = calibrated(self._screened, self.ranked, self._pair)
+            for candidate, position in zip(self._screened, positions, strict=True):
+                candidate.position = position
 
     def _contenders(self, limit: int) -> list[Candidate]:
         """The most promising screened candidates that could, with luck, take the lead."""
-        is_rough = self._view.fine is not self._view.rough
 
         def with_luck(candidate: Candidate) -> float:
             position = candidate.position
-            if is_rough:
-                position = replace(position.nudged(_LUCKY_ERRORS * _ROUGH_ERROR), error=0.02)
+            if self._has_fine_view:
+                position = replace(position.nudged(_LUCKY_ERRORS * position.error), error=0.02)
             return replace(candidate, position=position, fluency=_LUCKY_FLUENCY).merit
 
         lead = self.ranked[0].merit if self.ranked else -math.inf
@@ -158,12 +165,13 @@ class Search:
             likelihoods = await self._proposer.log_likelihoods(texts)
         for candidate, likelihood in zip(chosen, likelihoods, strict=True):
             candidate.fluency = likelihood - self._input_likelihood
-        if self._view.fine is not self._view.rough:
+        if self._has_fine_view:
             exact = await self._view.fine.between([*texts, self._pair[0]], self._pair)
             *scores, (_, se) = exact.tolist()
             for candidate, (to_start, to_end) in zip(chosen, scores, strict=True):
                 candidate.position = Position(to_start, to_end, se, self._at, _FINE_ERROR)
         self.ranked = _by_merit(self.ranked + chosen)
+        self._calibrate()
 
 
 def _by_merit(candidates: Sequence[Candidate]) -> list[Candidate]:
