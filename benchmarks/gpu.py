@@ -18,7 +18,6 @@ from random_models import random_copy
 from textmorph.data.batches import Batches
 from textmorph.data.damage import Damager
 from textmorph.data.triplets import Triplet
-from textmorph.data.vectors import WordVectors, train_vectors
 from textmorph.experiment.fitting import fit
 from textmorph.experiment.settings import Model, Trainer
 from textmorph.experiment.team import Team
@@ -31,6 +30,8 @@ from textmorph.scoring.bertscore import BertScore
 from textmorph.scoring.encoders import Encoder
 from textmorph.storage import ASSETS, write_manifest
 from textmorph.text import paper_form
+from textmorph.vectors.building import train_vectors
+from textmorph.vectors.lookup import WordVectors
 
 GPU, CPU = torch.device("cuda"), torch.device("cpu")
 FORMS = [paper_form(line) for line in (ASSETS / "sample.txt").read_text().splitlines()]

@@ -1,6 +1,6 @@
 """Time textmorph beside each baseline, in one run. Run it on a quiet machine.
 
-python benchmarks/speed.py [--only score,fast] [--pairs FILE] [--share 0.1]
+python benchmarks/speed.py [--only score,fast] [--sentences short,long] [--share 0.1]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,18 +21,21 @@ import torch
 from textmorph import Morpher
 from textmorph.data.batches import Batches
 from textmorph.data.triplets import Triplet
-from textmorph.data.vectors import WordVectors, train_vectors
 from textmorph.hardware import choose_dtype
 from textmorph.models.base import Trainable
 from textmorph.models.gpt2 import Gpt2Module
 from textmorph.models.recurrent import AutoencoderModule, SentenceVaeModule
-from textmorph.scoring.bertscore import BertScore
+from textmorph.scoring.bertscore import BertScore, Similarity
+from textmorph.scoring.metrics import summarise
 from textmorph.scoring.scorer import similarity_columns
 from textmorph.storage import ASSETS, TEST_PAIRS
 from textmorph.tables import read_all
 from textmorph.text import paper_form
+from textmorph.vectors.building import train_vectors
+from textmorph.vectors.lookup import WordVectors
 
 CPU = torch.device("cpu")
+LONG_PAIRS = Path(__file__).with_name("domains.tsv")
 Pairs = Sequence[Sequence[str]]
 
 
@@ -60,33 +64,52 @@ def system(pairs: Pairs, number: int) -> list[list[str]]:
     return rows
 
 
-def scoring(pairs: Pairs, share: float) -> Iterator[Timing]:
+def scoring(pairs: Pairs) -> Iterator[Timing]:
     reference = baselines.BertScorePackage()
     ours = {precision: BertScore(device=CPU, precision=precision) for precision in ("fp32", "auto")}
     for scorer in (reference, *ours.values()):
         scorer(["warm up ."], ["and again ."])
-    for count in sorted({1, round(len(pairs) * share)}):
-        triplets = system(pairs[:count], 0)
-        baseline, expected = timed(lambda: similarity_columns(triplets, reference))  # noqa: B023
+    triplets = system(pairs, 0)
+    for label, calls in batch_sizes(triplets, "triplets"):
+        baseline, expected = timed(partial(scores, calls, reference))
         for scorer in ours.values():
-            seconds, found = timed(lambda: similarity_columns(triplets, scorer))  # noqa: B023
-            errors = np.abs([found[c] - expected[c] for c in ("se", "to_start", "to_end")])
+            seconds, found = timed(partial(scores, calls, scorer))
+            errors = abs(found - expected)
             remark = f"error: median {np.median(errors):.5f}, largest {errors.max():.5f}"
-            yield Timing(f"score {count} triplets, {scorer.precision}", baseline, seconds, remark)
-    systems = [system(pairs[: max(round(len(pairs) * share / 5), 1)], n) for n in range(5)]
-    baseline, _ = timed(lambda: [similarity_columns(rows, reference) for rows in systems])
+            yield Timing(f"score {label}, {scorer.precision}", baseline, seconds, remark)
+    systems = [system(pairs[:200], n) for n in range(5)]
+    baseline, _ = timed(partial(scores, systems, reference))
     together = [row for rows in zip(*systems, strict=True) for row in rows]
-    seconds, _ = timed(lambda: similarity_columns(together, ours["fp32"]))
+    seconds, _ = timed(partial(scores, [together], ours["fp32"]))
     yield Timing(f"score 5 systems on {len(systems[0])} pairs, fp32", baseline, seconds)
 
 
+def batch_sizes(rows: Pairs, noun: str) -> list[tuple[str, list[Pairs]]]:
+    """A few rows in a call each, then all of them in one call."""
+    few = [[row] for row in rows[:10]]
+    return [(f"{len(few)} {noun} one by one", few), (f"{len(rows)} {noun}", [rows])]
+
+
+def scores(calls: Sequence[Pairs], scorer: Similarity) -> np.ndarray:
+    found = [similarity_columns(triplets, scorer) for triplets in calls]
+    return np.concatenate([c[name] for c in found for name in ("se", "to_start", "to_end")])
+
+
 def middles(quality: str, pairs: Pairs) -> Iterator[Timing]:
-    morpher = Morpher(quality, device="cpu")
-    morpher.middle("I like this cat.", "I like this dog.")
-    seconds, written = timed(lambda: morpher.middles((start, end) for start, end in pairs))
+    morpher, judge = Morpher(quality, device="cpu"), BertScore(device=CPU)
     rival = baselines.GreedyMedium() if quality == "fast" else baselines.BeamsAndBertScore()
-    baseline, _ = timed(lambda: rival(pairs, written))
-    yield Timing(f"{quality} middles, {len(pairs)} pairs", baseline, seconds)
+    warm_up = [("I like this cat.", "I like this dog.")]
+    rival(warm_up, morpher.middles(warm_up))
+    for label, calls in batch_sizes(pairs, "pairs"):
+        ours = baseline = 0.0
+        triplets = []
+        for call in calls:
+            seconds, written = timed(partial(morpher.middles, call))
+            ours, baseline = ours + seconds, baseline + timed(partial(rival, call, written))[0]
+            triplets += [(s, m, e) for (s, e), m in zip(call, written, strict=True)]
+        figures = summarise(similarity_columns(triplets, judge))
+        remark = f"ARSS {figures['arss']:.1f}, ARGS {figures['args']:.1f}"
+        yield Timing(f"{quality} middles, {label}", baseline, ours, remark)
 
 
 def training(share: float) -> Iterator[Timing]:
@@ -151,25 +174,34 @@ def short_pairs() -> list[Sequence[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=Path, help="such as domains.tsv, for long sentences")
-    parser.add_argument("--share", type=float, default=1.0, help="of the pairs, for a shorter run")
     parser.add_argument("--only", default="score,fast,best,train,start")
+    parser.add_argument("--sentences", default="short,long")
+    parser.add_argument("--share", type=float, default=1.0, help="of the work, for a shorter run")
     options = parser.parse_args()
-    pairs = read_all(options.pairs, ("start", "end")) if options.pairs else short_pairs()
-    share = options.share
-    count = max(round(len(pairs) * share), 5)
-    works = {
-        "score": lambda: scoring(pairs, share),
-        "fast": lambda: middles("fast", pairs[:count]),
-        "best": lambda: middles("best", pairs[: count // 5]),
-        "train": lambda: training(share),
-        "start": start_up,
-    }
+    only, share = options.only.split(","), options.share
+    sets = {"short": short_pairs(), "long": read_all(LONG_PAIRS, ("start", "end"))}
+
+    def part(pairs: Pairs) -> Pairs:
+        return pairs[: max(round(len(pairs) * share), 5)]
+
+    works = [
+        (name, f"{length}: ", timings)
+        for length in options.sentences.split(",")
+        for name, timings in {
+            "score": scoring(part(sets[length])),
+            "fast": middles("fast", part(sets[length])),
+            "best": middles("best", part(sets[length][:200])),
+        }.items()
+    ]
     print("| Work | Baseline (s) | textmorph (s) | Times as fast | |\n|---|---|---|---|---|")
-    for name in options.only.split(","):
-        for work, baseline, ours, remark in works[name]():
+    for name, prefix, timings in [
+        *works,
+        ("train", "", training(share)),
+        ("start", "", start_up()),
+    ]:
+        for work, baseline, ours, remark in timings if name in only else ():
             cells = f"{work} | {baseline:.2f} | {ours:.2f} | {baseline / ours:.2f} | {remark}"
-            print(f"| {cells} |", flush=True)
+            print(f"| {prefix}{cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ program: train.py
 project: textmorph
 method: bayes
 run_cap: 12
-metric: {name: val/loss, goal: minimize}
+metric: {name: val/args, goal: maximize} # the loss would favour a collapse
 parameters:
   model.lr: {distribution: log_uniform_values, min: 1.0e-5, max: 1.0e-2}
   model.latent_size: {values: [16, 32, 64]}

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from textmorph.morphing.blends import Blender
+from textmorph.morphing.calibration import calibrated
 from textmorph.morphing.generator import CopyStart
-from textmorph.morphing.merit import Position
+from textmorph.morphing.merit import Candidate, Position
 from textmorph.morphing.names import Names
 from textmorph.morphing.paths import best_chain, bisect, steady_path
 from textmorph.morphing.prompts import Prompts
@@ -62,6 +63,19 @@ def test_a_name_stays_whole():
 def test_the_miss_is_zero_at_the_aim():
     assert Position(0.7, 0.6, 0, 0.5, 1).miss == pytest.approx(-0.1)
     assert Position(0.9, 0.7, 0, 0.25, 1).miss == pytest.approx(0)
+
+
+def test_an_error_seen_on_one_candidate_corrects_those_that_share_its_words():
+    def candidate(text, to_end):
+        rough = Position(0.6, 0.6, 0.3, 0.5, 0.065)
+        return Candidate(text, False, 0, 0, rough, Position(0.6, to_end, 0.3, 0.5, 0.005))
+
+    weighed = [candidate("we all sat down by the river", 0.7)]
+    screened = [candidate("we all sat down by the lake", 0.6), candidate("nothing alike", 0.6)]
+    near, far = calibrated(screened, weighed, ("first input", "second one"))
+    assert (near.to_start, near.to_end) == pytest.approx((0.6, 0.682), abs=0.002)
+    assert abs(far.miss) < 0.01
+    assert near.error < 0.065 < far.error
 
 
 def on_a_line(sentences):

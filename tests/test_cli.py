@@ -150,6 +150,15 @@ def test_the_first_rows_of_a_file_do_not_wait_for_a_whole_batch(morpher, tmp_pat
     assert len(capsys.readouterr().out.splitlines()) == 1 + 2 + 4 + 8
 
 
+def test_rows_before_an_unreadable_line_are_finished(morpher, tmp_path, capsys):
+    good = "".join(f"Start {n}.\tEnd {n}.\n" for n in range(150))
+    (tmp_path / "in.tsv").write_bytes(good.encode() + b"Caf\xe9.\tEnd.\n")
+    morpher.batch_size = 64
+    assert main(["middle", "--pairs", "in.tsv"]) == 2
+    out, err = capsys.readouterr()
+    assert (len(out.splitlines()), "line 151" in err) == (151, True)
+
+
 def test_output_never_overwrites_the_input(morpher, tmp_path):
     (tmp_path / "in.tsv").write_text("A.\tB.\n")
     assert main(["middle", "--pairs", "in.tsv", "--output", "./in.tsv"]) == 2

@@ -9,10 +9,10 @@ from textmorph.batching import similar_lengths
 from textmorph.data import pairs
 from textmorph.data.batches import Batches
 from textmorph.data.damage import Damager
-from textmorph.data.inflections import Lexicon
 from textmorph.data.mining import mine
 from textmorph.data.neighbours import NeighbourIndex
 from textmorph.data.triplets import Triplet, even_over_se, filter_triplets
+from textmorph.inflections import Lexicon
 from textmorph.morphing.generator import Generator, Middle
 from textmorph.scoring.scorer import jaccard_distance
 from textmorph.text import paper_form
@@ -112,6 +112,12 @@ def test_the_lexicon_learns_forms_from_the_corpus():
     assert lexicon.verbs["stopped"] == ("stop", "stops", "stopped", "stopped", "stopping")
     assert lexicon.verbs["went"] == ("go", "goes", "went", "gone", "going")
     assert lexicon.other_number["boxes"] == "box"
+
+
+def test_a_change_of_tense_is_not_called_broken():
+    corpus = ["we want to come .", "they like to come .", "he is coming .", "they come home ."]
+    damager, words = Damager(corpus, 0), corpus[-1].split()
+    assert {damager._wrong_verb_form(words, 1)[1] for _ in range(50)} == {"comes", "coming"}
 
 
 def test_damage_is_seeded_and_never_labels_a_real_sentence_as_damaged(forms):

@@ -23,7 +23,7 @@ from running import (
 from tiny import scoring_overrides, settings_for, tiny_overrides
 
 from textmorph.data import mining, pairs
-from textmorph.experiment import evaluation, pipeline, team
+from textmorph.experiment import evaluation, launching, pipeline
 from textmorph.experiment.cache import Stage
 
 EXPERIMENTS = ["ae", "svae", "exp1", "mined", "detector"]
@@ -63,7 +63,7 @@ def build_everything(models, workspace, accumulate):
             (workspace / "stages.json").write_text(json.dumps(folders))
 
     with small_shards():
-        team.launch(job, settings_for(given))
+        launching.launch(job, settings_for(given))
 
 
 @pytest.fixture(scope="module")

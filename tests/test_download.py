@@ -41,9 +41,14 @@ def server(monkeypatch):
 
 def test_a_file_is_fetched_once_then_reused(server, tmp_path):
     paths = {download(f"{server.url}/whole/eng.tsv?v=1", tmp_path / "new") for _ in range(2)}
-    assert paths == set((tmp_path / "new").iterdir()) == {tmp_path / "new" / "eng.tsv"}
+    assert paths == set(tmp_path.glob("new/*/eng.tsv"))
     assert paths.pop().read_bytes() == BODY
     assert len(server.requests) == 1
+
+
+def test_two_addresses_with_one_file_name_are_two_files(server, tmp_path):
+    first, second = (download(f"{server.url}/whole/v{n}/eng.tsv", tmp_path) for n in (1, 2))
+    assert (first != second, len(server.requests)) == (True, 2)
 
 
 @pytest.mark.parametrize(
@@ -58,5 +63,5 @@ def test_a_file_is_fetched_once_then_reused(server, tmp_path):
 def test_a_failed_transfer_leaves_nothing_and_a_retry_works(server, tmp_path, behaviour, cause):
     with pytest.raises(TextmorphError, match=f"Could not download .*{cause}.*save it as"):
         download(f"{server.url}/{behaviour}/eng.tsv", tmp_path)
-    assert not list(tmp_path.iterdir())
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
     assert download(f"{server.url}/whole/eng.tsv", tmp_path).read_bytes() == BODY

@@ -1,6 +1,7 @@
 """Tiny checkpoints of the real layouts, whose heads are solved to tag each piece from a table."""
 
 import json
+import re
 import shutil
 from itertools import product
 
@@ -192,7 +193,7 @@ def test_each_layout_gets_its_own_pieces_and_start_can_insert(layout, family, pi
     gector = load(build(tmp_path, layout, family, TAGGING | {"$START": ("$APPEND_a", 0.99, 0.99)}))
     assert gector._encode([["$START", "is", "n't"]])[0].tokens() == pieces.split()
     assert gector.flags(["is here ."]) == [True]
-    assert gector.name == f"gector:{'tiny' if layout == 'port' else 'tiny.th'}:0.3:0.6"
+    assert re.fullmatch(r"gector:tiny(\.th-\w{8})?-\w{8}:0.3:0.6", gector.name)
 
 
 def test_weights_that_do_not_fit_are_refused_by_key(tmp_path):

@@ -21,7 +21,7 @@ from running import (
 from tiny import scoring_overrides, settings_for, tiny_overrides
 
 from textmorph.data import pairs
-from textmorph.experiment import fitting, team
+from textmorph.experiment import fitting, launching
 from textmorph.experiment.cache import Stage
 from textmorph.models.base import Trainable
 
@@ -104,7 +104,7 @@ def fit_on_ranks(overrides, at, batches):
         signalled = at if ranks.rank == 1 else None
         assert fit(overrides, signal.SIGTERM, signalled, ranks)[1] == batches
 
-    team.launch(job, settings_for(overrides))
+    launching.launch(job, settings_for(overrides))
 
 
 def test_sigterm_to_one_rank_stops_all_and_they_resume(tiny_models, tmp_path):

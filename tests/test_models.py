@@ -5,7 +5,6 @@ from tiny import settings_for
 from textmorph.adapters import add_adapters, merge_adapter, save_adapter
 from textmorph.data.batches import Batches
 from textmorph.data.triplets import Triplet
-from textmorph.data.vectors import WordVectors, train_vectors
 from textmorph.experiment.fitting import fit
 from textmorph.experiment.team import Team
 from textmorph.models.gpt2 import IGNORED, Gpt2Module
@@ -15,6 +14,8 @@ from textmorph.morphing.prompts import Prompts, length_cap
 from textmorph.morphing.vocabulary import END, UNKNOWN
 from textmorph.storage import write_manifest
 from textmorph.text import paper_form
+from textmorph.vectors.building import train_vectors
+from textmorph.vectors.lookup import WordVectors
 
 CPU = torch.device("cpu")
 SIZES = {"embedding_size": 32, "hidden_size": 64, "layers": 1, "dropout": 0.1}

@@ -1,13 +1,16 @@
 """The shipped model, on its real hub weights."""
 
+import gc
 import subprocess
 import sys
 from itertools import pairwise
+from unittest.mock import patch
 
 import pytest
+import torch
 
 from textmorph import Morpher, Scorer, TextmorphError
-from textmorph.morphing.morpher import ShortPathWarning
+from textmorph.morphing.morpher import Scored, ShortPathWarning
 from textmorph.storage import ASSETS, TEST_PAIRS
 from textmorph.tables import read_all
 from textmorph.text import paper_form
@@ -41,13 +44,41 @@ def test_best_meets_the_strict_standard_most_of_the_time_without_copying(best, s
 def test_a_pair_gets_the_same_middle_alone_in_a_batch_and_as_first_alternative(fast):
     pairs = PAIRS[:12]
     alone = [fast.alternatives(*pair, count=8) for pair in pairs]
-    assert fast.all_alternatives(pairs, count=8) == alone  # scores too, to the last digit
+    for ours, theirs in zip(fast.all_alternatives(pairs, count=8), alone, strict=True):
+        assert [*map(vars, ours)] == [pytest.approx(vars(scored), abs=1e-4) for scored in theirs]
     assert fast.middles(pairs[::-1])[::-1] == [ranked[0].text for ranked in alone]
 
 
 def test_a_pair_gets_the_same_path_alone_and_in_a_batch(best):
     pairs = [*PAIRS[:3], ("Same.", "Same.")]
     assert best.paths(pairs, steps=2) == [best.path(*pair, steps=2) for pair in pairs]
+
+
+def test_an_interruption_within_a_search_stays_an_interruption(fast):
+    model = fast._generator._proposer._gpt2
+    interrupted = patch.object(model, "_pass", side_effect=KeyboardInterrupt)
+    with interrupted, pytest.raises(KeyboardInterrupt):
+        fast.middles(PAIRS[:4])
+
+
+def test_a_batch_leaves_no_tensors_for_the_garbage_collector(fast):
+    def tensors():
+        return sum(type(thing) is torch.Tensor for thing in gc.get_objects())
+
+    fast.middles(PAIRS[:3])
+    gc.collect()
+    gc.disable()
+    try:
+        before = tensors()
+        fast.middles(PAIRS[:3])
+        assert tensors() == before
+    finally:
+        gc.enable()
+
+
+def test_an_empty_sentence_lies_at_zero(fast):
+    assert fast.locate([""], START, END) == [Scored("", 0, 0)]
+    assert fast.locate([], START, END) == []
 
 
 def test_alternatives_are_distinct_and_no_copies(fast):

@@ -1,5 +1,4 @@
 import hashlib
-import pickle
 import random
 
 import kenlm
@@ -106,7 +105,7 @@ def test_a_corpus_without_words_is_refused(tmp_path):
 def test_a_users_arpa_loads_quietly_and_is_named_by_order_and_content(tmp_path, capfd):
     path = tmp_path / "theirs.arpa"
     path.write_bytes(BIGRAM_ARPA.encode())
-    model = pickle.loads(pickle.dumps(NgramModel(path)))
+    model = NgramModel(path)
     assert capfd.readouterr() == ("", "")
     assert model.name == "2gram-" + hashlib.sha256(path.read_bytes()).hexdigest()[:8]
     assert model.perplexity("tom") == pytest.approx(10)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from textmorph import hardware
 from textmorph.batching import runs
-from textmorph.morphing import language_model, sharing
+from textmorph.morphing import language_model, rounding, sharing
 from textmorph.morphing.language_model import LanguageModel
 from textmorph.morphing.sharing import ask, for_pairs, together
 from textmorph.packing import PackedEncoder
@@ -103,11 +103,12 @@ def test_jobs_share_calls_and_get_their_own_answers():
     assert calls == [[1, 2, 5], [2, 4]]
 
 
-@pytest.mark.parametrize(("alike", "sizes"), [(True, [5, 5, 2]), (False, [1] * 12)])
+@pytest.mark.parametrize(("alike", "sizes"), [(True, [4, 4, 4]), (False, [1] * 12)])
 def test_pairs_share_passes_within_a_memory_limit_and_only_where_that_changes_nothing(
     monkeypatch, alike, sizes
 ):
     monkeypatch.setattr(sharing, "rounds_alike", lambda device: alike)
+    monkeypatch.setattr(sharing, "ranking_precision", lambda device: "bf16")
     calls = []
 
     def count(questions):
@@ -123,8 +124,8 @@ def test_pairs_share_passes_within_a_memory_limit_and_only_where_that_changes_no
 
 def test_a_processor_whose_rounding_depends_on_the_batch_is_noticed(monkeypatch):
     monkeypatch.setattr(hardware, "_has_bf16", lambda device: True)
-    monkeypatch.setattr(hardware, "steady_linear", lambda rows, weight: rows + len(rows))
-    assert not hardware.rounds_alike.__wrapped__(CPU)
+    monkeypatch.setattr(rounding, "steady_linear", lambda rows, weight: rows + len(rows))
+    assert not rounding.rounds_alike.__wrapped__(CPU)
 
 
 @settings(derandomize=True, max_examples=50)

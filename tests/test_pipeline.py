@@ -4,17 +4,19 @@ import subprocess
 import sys
 
 import pytest
+from running import pipeline_of
 from tiny import ROOT, scoring_overrides, settings_for
 
 from textmorph import Morpher, TextmorphError
 from textmorph.experiment import jobs
 from textmorph.experiment.cache import Cache
 from textmorph.experiment.instruments import Instruments
+from textmorph.experiment.launching import launch
 from textmorph.experiment.pipeline import Pipeline
-from textmorph.experiment.team import Team, launch
+from textmorph.experiment.team import Team
 from textmorph.hardware import choose_device
 from textmorph.scoring.detector import Detector
-from textmorph.storage import read_json
+from textmorph.storage import ASSETS, read_json
 from textmorph.text import paper_form
 
 
@@ -78,11 +80,7 @@ def test_reserved_sentences_are_in_no_training_data(overrides, workspace):
     assert (
         len(trained_on) + len(validation) + len(test) == len(trained_on | validation | test) == 500
     )
-    assert [round(len(split) / len(pipeline.training_forms), 1) for split in splits] == [
-        0.8,
-        0.1,
-        0.1,
-    ]
+    assert [round(len(split) / len(pipeline.training_forms), 1) for split in splits] == [0.8, 0.1]
 
 
 def test_a_trained_detector_flags_the_chosen_share_of_clean_text(overrides, tiny_models, sample):
@@ -90,6 +88,20 @@ def test_a_trained_detector_flags_the_chosen_share_of_clean_text(overrides, tiny
     run = train(*overrides, "experiment=detector", base, "model.false_alarm_rate=0.5")
     flags = Detector(run / "checkpoint", "cpu").flags(sample[:500])
     assert sum(flags) / 500 == pytest.approx(0.5, abs=0.25)
+
+
+def test_the_teachers_global_batch_does_not_follow_the_students(overrides):
+    def teachers_steps(*more):
+        triplets = pipeline_of(settings_for([*overrides, "experiment=exp1", *more])).triplets
+        return [stage.report["steps"] for stage in triplets.lineage() if stage.name == "ae"]
+
+    (plain,), (accumulated,) = teachers_steps(), teachers_steps("trainer.accumulate=4")
+    assert accumulated == pytest.approx(plain, abs=3)
+
+
+def test_a_checker_that_is_no_detector_is_refused_before_training(overrides):
+    with pytest.raises(TextmorphError, match="holds a mined model, not a detector"):
+        train(*overrides, "experiment=ae", f"grammar.path={ASSETS / 'morpher'}")
 
 
 def test_too_few_triplets_is_a_clear_stop(overrides):

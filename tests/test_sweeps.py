@@ -39,7 +39,7 @@ def fake_job(loss, kill_at=None):
             os.kill(os.getpid(), signal.SIGKILL)
         validation = dict.fromkeys(("loss", "arss", "args"), loss(settings))
         folder = Path(tempfile.mkdtemp(dir=settings.output_dir))
-        (folder / "results.json").write_text(json.dumps({"validation": validation}))
+        (folder / "results.json").write_text(json.dumps({"format": 1, "validation": validation}))
         return folder
 
     return seen, patch.object(jobs, "train", job)
@@ -81,6 +81,36 @@ def test_settings_rank_by_their_mean_over_seeds(tmp_path, capsys, choice, winner
     with fake_job(lambda settings: losses[settings.model.lr, settings.seed])[1]:
         train("-m", "experiment=ae", f"output_dir={tmp_path}", *choice, "model.lr=1,2", "seed=0,1")
     assert capsys.readouterr().out.endswith(f"{tmp_path} {winner}\n")
+
+
+def test_a_setting_that_fails_on_some_seed_cannot_win_on_the_others(tmp_path, capsys):
+    losses = {(1, 0): 0.0, (2, 0): 3.0, (2, 1): 4.0}
+    with fake_job(lambda settings: losses[settings.model.lr, settings.seed])[1]:
+        train("-m", "experiment=ae", f"output_dir={tmp_path}", "model.lr=1,2", "seed=0,1")
+    assert capsys.readouterr().out.endswith("model.lr=2 seed=0\n")
+
+
+@pytest.mark.parametrize(
+    ("varied", "metric"),
+    [("model.lr=1,2", "loss"), ("triplets.max_ppl=20,40", "arss"), ("model.window=64,128", "arss")],
+)
+def test_losses_rank_trials_only_where_they_measure_one_thing(tmp_path, capsys, varied, metric):
+    with fake_job(lambda settings: 1.0)[1]:
+        train("-m", "experiment=exp1", f"output_dir={tmp_path}", varied)
+    assert f"val/{metric}" in capsys.readouterr().out
+
+
+def test_a_sweep_under_srun_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "2")
+    with pytest.raises(SystemExit, match="torchrun or srun"):
+        train("-m", "experiment=ae", f"output_dir={tmp_path}", "seed=0,1")
+
+
+def test_a_name_of_ones_own_still_trains_all_four(tmp_path):
+    seen, job = fake_job(lambda settings: 1.0)
+    with job:
+        train("-m", f"output_dir={tmp_path}", "name=mine")
+    assert [settings.model.kind for settings in seen] == ["ae", "svae", "gpt2", "gpt2"]
 
 
 def test_grid_over_all_has_a_trial_for_each_model_and_ranks_on_a_shared_metric(tmp_path, capsys):

@@ -1,4 +1,3 @@
-import pickle
 import shutil
 from itertools import product
 
@@ -6,8 +5,9 @@ import fasttext
 import numpy as np
 import pytest
 
-from textmorph.data.vectors import WordVectors, import_vectors, train_vectors
 from textmorph.errors import TextmorphError
+from textmorph.vectors.building import import_vectors, train_vectors
+from textmorph.vectors.lookup import WordVectors
 
 SENTENCES = [
     " ".join(words)
@@ -79,7 +79,7 @@ def test_an_import_replaces_the_last_and_its_files_are_enough_to_move_it(trained
         moved.mkdir()
         for file in imported(content, name, tmp_path).files:
             shutil.copy(file, moved)
-        assert np.array_equal(pickle.loads(pickle.dumps(WordVectors(moved))).sums(["tom"]), tom)
+        assert np.array_equal(WordVectors(moved).sums(["tom"]), tom)
 
 
 @pytest.mark.parametrize(

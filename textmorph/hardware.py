@@ -1,7 +1,7 @@
 """Choosing the device and precision, and making a model quick on them."""
 
-from functools import cache
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -38,29 +38,6 @@ def _has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def ranking_precision(device: torch.device) -> str:
-    """A GPU rounds bf16 differently in each batch, and is quick enough in fp32."""
-    return "auto" if device.type == "cpu" else "fp32"
-
-
-@cache
-def rounds_alike(device: torch.device) -> bool:
-    """Whether ranking gives a row the same numbers in any batch.
-
-    In bf16 a last digit is enough to change the winner, and some processors choose the order of
-    their sums by the size of the batch. In fp32 that only matters in an exact tie.
-    """
-    if choose_dtype(ranking_precision(device), device) == torch.float32:
-        return True
-    random = torch.Generator().manual_seed(0)
-    inputs, weight = torch.randn(2, 256, 4096, generator=random).bfloat16()
-    together = steady_linear(inputs, weight)
-    return all(
-        torch.cat([steady_linear(rows, weight) for rows in inputs.split(size)]).equal(together)
-        for size in (16, 64)
-    )
-
-
 def steady_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """A lone row is doubled, since it would take another kernel, which rounds otherwise."""
     if inputs.numel() > inputs.shape[-1]:
@@ -91,12 +68,28 @@ class OneDnnLinear(nn.Module):
         return outputs.view(*inputs.shape[:-1], -1)
 
 
-def for_inference(model: Model, device: torch.device, dtype: torch.dtype) -> Model:
-    """Freeze the model in place, in its quickest form. It cannot be trained or saved afterwards."""
+def for_inference(
+    model: Model, device: torch.device, dtype: torch.dtype, uncopied: nn.Module | None = None
+) -> Model:
+    """Freeze the model in place, in its quickest form. It cannot be trained or saved afterwards.
+
+    The layer `uncopied` goes on sharing its weight, at some cost in speed.
+    """
     model.eval().requires_grad_(False).to(device, dtype)
     wide_cpu = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if dtype == torch.bfloat16 or (wide_cpu and torch.backends.mkldnn.is_available()):
-        quick = SteadyLinear if dtype == torch.bfloat16 else OneDnnLinear
-        for name in [name for name, part in model.named_modules() if type(part) is nn.Linear]:
-            model.set_submodule(name, quick(model.get_submodule(name)))  # type: ignore[arg-type]
+    if dtype == torch.bfloat16:
+        _replace_linear_layers(model, SteadyLinear)
+    elif wide_cpu and torch.backends.mkldnn.is_available():
+        _replace_linear_layers(model, OneDnnLinear, uncopied)
+        # Any weight left in the file would keep the whole file in memory beside the copies.
+        for parameter in model.parameters():
+            parameter.data = parameter.data.clone()
     return model
+
+
+def _replace_linear_layers(
+    model: nn.Module, new: Callable[[Any], nn.Module], kept: nn.Module | None = None
+) -> None:
+    for name in [n for n, part in model.named_modules() if type(part) is nn.Linear]:
+        if (old := model.get_submodule(name)) is not kept:
+            model.set_submodule(name, new(old))

@@ -4,7 +4,7 @@ Every layer but attention treats tokens one by one. Attention is done for each p
 its own, so a part's result does not depend on the others.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, groupby
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ from torch.nn import functional
 from transformers import AttentionInterface
 
 from textmorph.batching import runs, token_budget
+
+Reader = Callable[[Sequence[Tensor]], Tensor]  # of every layer's [tokens, width]
 
 _PACKED = "textmorph_packed"
 _TILE = 16  # matrix kernels are compiled for each number of rows, and like round ones
@@ -78,30 +80,28 @@ class PackedEncoder:
         self._first_position = getattr(model.embeddings, "padding_idx", -1) + 1
 
     @torch.inference_mode()
-    def __call__(
-        self,
-        rows: Sequence[list[int]],
-        read: Callable[[Sequence[Tensor]], Tensor] = lambda s: s[-1],
-    ) -> list[Tensor]:
-        """For each row, its tokens' share of what `read` makes of all layers' [tokens, width]."""
+    def __call__(self, rows: Sequence[list[int]], read: Reader | None = None) -> list[Tensor]:
+        """Each row's token vectors: the last layer's, or what `read` makes of every layer's."""
         order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
         found: list[Tensor] = []
-        budget = token_budget(self._model.device)
-        for batch in runs([rows[index] for index in order], len, budget):
+        for batch in runs([rows[index] for index in order], len, token_budget(self._model.device)):
             groups = [list(group) for _, group in groupby(batch, len)]
+            states = [
+                read([layer.flatten(0, 1) for layer in output.hidden_states])
+                if read
+                else output.last_hidden_state.flatten(0, 1)
+                for output in self._outputs(groups, output_hidden_states=read is not None)
+            ]
             lengths = [*map(len, batch)]
-            found += torch.cat([*map(read, self._layers(groups))])[: sum(lengths)].split(lengths)
+            found += torch.cat(states)[: sum(lengths)].split(lengths)
         return [states for _, states in sorted(zip(order, found, strict=True))]
 
-    def _layers(self, groups: Sequence[list[list[int]]]) -> Iterator[list[Tensor]]:
+    def _outputs(self, groups: Sequence[list[list[int]]], **options: Any) -> list[Any]:
         """`groups` are of rows of one length."""
         model = self._model
         if self._packs:
-            outputs = [forward(model, [*map(self._part, groups)], output_hidden_states=True)]
-        else:
-            batches = (torch.tensor(group, device=model.device) for group in groups)
-            outputs = [model(ids, output_hidden_states=True) for ids in batches]
-        return ([states.flatten(0, 1) for states in output.hidden_states] for output in outputs)
+            return [forward(model, [*map(self._part, groups)], **options)]
+        return [model(torch.tensor(group, device=model.device), **options) for group in groups]
 
     def _part(self, rows: list[list[int]]) -> Part:
         positions = [*range(self._first_position, self._first_position + len(rows[0]))]

@@ -1,5 +1,7 @@
 """Loading hub models and their tokenizers. A model already on disk causes no network request."""
 
+import threading
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from transformers.pytorch_utils import Conv1D
 from textmorph.errors import TextmorphError
 
 _FILES = ["config.json", "model*.safetensors*", "tokenizer*.json", "vocab.*", "merges.txt"]
+_LOADING = threading.Lock()  # transformers patches its own classes while it loads a model
 
 # Loading fewer layers, or no head, is deliberate; the reports about it would only alarm.
 transformers.logging.set_verbosity_error()
@@ -48,6 +51,7 @@ def _snapshot(name: str, local_files_only: bool) -> Path:
     return folder
 
 
+@lru_cache(maxsize=4)
 def load_tokenizer(name: str | Path) -> Any:
     """Words keep their leading space, and text such as `</s>` stays text."""
     return transformers.AutoTokenizer.from_pretrained(
@@ -55,22 +59,25 @@ def load_tokenizer(name: str | Path) -> Any:
     )
 
 
+def _load(kind: Any, name: str | Path, **config: Any) -> Any:
+    with _LOADING:
+        return kind.from_pretrained(model_folder(name), **config)
+
+
 def load_encoder(name: str | Path, **config: Any) -> Any:
-    return transformers.AutoModel.from_pretrained(
-        model_folder(name), add_pooling_layer=False, **config
-    )
+    return _load(transformers.AutoModel, name, add_pooling_layer=False, **config)
 
 
 def load_masked_lm(name: str | Path) -> Any:
-    return transformers.AutoModelForMaskedLM.from_pretrained(model_folder(name))
+    return _load(transformers.AutoModelForMaskedLM, name)
 
 
 def load_gpt2(name: str | Path, **config: Any) -> Any:
     if transformers.AutoConfig.from_pretrained(model_folder(name)).model_type != "gpt2":
         raise TextmorphError(f"'{name}' is not a GPT-2 model, which is the only kind supported.")
     # The same function as GPT-2's `gelu_new`, in one kernel instead of eight.
-    return transformers.GPT2LMHeadModel.from_pretrained(
-        model_folder(name), activation_function="gelu_pytorch_tanh", **config
+    return _load(
+        transformers.GPT2LMHeadModel, name, activation_function="gelu_pytorch_tanh", **config
     )
 
 

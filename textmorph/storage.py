@@ -60,12 +60,16 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} is not a textmorph checkpoint: it has no readable {MANIFEST}. "
             "Give the `checkpoint` folder of a finished run."
         ) from error
-    if manifest["format"] > FORMAT:
+    check_format(folder, manifest["format"])
+    return manifest
+
+
+def check_format(folder: Path, version: int) -> None:
+    if version > FORMAT:
         raise TextmorphError(
-            f"{folder} has format {manifest['format']}, and this textmorph reads up to {FORMAT}. "
+            f"{folder} has format {version}, and this textmorph reads up to {FORMAT}. "
             "Upgrade textmorph."
         )
-    return manifest
 
 
 def content_hash(path: Path) -> str:

@@ -15,21 +15,21 @@ _PLAIN_MARKS = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u201c": '"', "\u201d": '"', "\u2026": "..."}
     | dict.fromkeys("\u200b\ufeff\u00ad")
 )
-_CLITIC = r"'(?:s|t|m|d|re|ve|ll)\b"
+CLITIC = r"'(?:s|t|m|d|re|ve|ll)\b"
 _LETTER = r"[\w\u0300-\u036f]"
 _TOKEN = re.compile(
     rf"""
-    {_CLITIC}
+    {CLITIC}
     | (?:[^\W\d_]\.){{2,}}                # u.s.  p.m.
     | (?:mrs?|ms|dr|prof|mt)\.(?!\s*$)
-    | {_LETTER}+ (?: (?: - | (?!{_CLITIC})' | (?<=\d)[.,:](?=\d) ) {_LETTER}+ )* (?:\++(?!\w))?
+    | {_LETTER}+ (?: (?: - | (?!{CLITIC})' | (?<=\d)[.,:](?=\d) ) {_LETTER}+ )* (?:\++(?!\w))?
     | \.{{2,}}
     | \S
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_JOINS_LEFT = re.compile(rf"(?:{_CLITIC}|[.,!?;:%/)\]}}]|\.+)", re.IGNORECASE)
-_SPLIT_OFF = re.compile(rf" (?:{_CLITIC}|[.,?!](?: |$))")
+_JOINS_LEFT = re.compile(rf"(?:{CLITIC}|[.,!?;:%/)\]}}]|\.+)", re.IGNORECASE)
+_SPLIT_OFF = re.compile(rf" (?:{CLITIC}|[.,?!](?: |$))")
 _JOINS_RIGHT = frozenset("([{/")
 _PRECEDES_NUMBER = frozenset("$£€¥#")
 _SENTENCE_ENDS = frozenset(".!?")
@@ -55,6 +55,10 @@ def spaced_tokens(text: str) -> list[str]:
 def paper_form(text: str) -> str:
     """The form that every metric is computed on. Applying it twice changes nothing."""
     return " ".join(tokens(text.lower()))
+
+
+def same_form(first: str, second: str) -> bool:
+    return paper_form(first) == paper_form(second)
 
 
 def ordinary(form: str, like: Iterable[str] = ()) -> str:

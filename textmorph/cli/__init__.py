@@ -1,5 +1,7 @@
 """The `textmorph` command. Nothing imports torch until the arguments have been checked."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +12,9 @@ from textmorph.errors import TextmorphError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    # Collecting among the million objects that the libraries create would take over a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         return _run(arguments)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

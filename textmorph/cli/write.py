@@ -170,12 +170,18 @@ def _finished(
             yield first, recalled
             continue
         size = min(2 * size, task.morpher.batch_size)
-        batch = [first, *islice(rows, size - 1)]
+        batch, fault = [first], None
+        try:
+            batch.extend(islice(rows, size - 1))
+        except TextmorphError as error:  # the rows before an unreadable line are still good
+            fault = error
         done = list(zip(batch, _attempt(task, batch), strict=True))
         if journal:
             for row, result in done:
                 journal.note(row.values, result)
         yield from done
+        if fault:
+            raise fault
 
 
 def _attempt(task: _Task, rows: Sequence[Row]) -> list[Result]:

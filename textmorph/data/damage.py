@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
-from textmorph.data import inflections
-from textmorph.data.inflections import FUNCTION_WORDS, Lexicon
+from textmorph import inflections
+from textmorph.inflections import FUNCTION_WORDS, Lexicon
 
 Words = list[str]
 _CLEAN_SHARE = 0.45
@@ -132,7 +132,7 @@ class Damager:
             options = {verb.base, verb.third, verb.gerund, verb.participle} - {verb.past}
         else:
             options = {verb.gerund, verb.participle, verb.past}
-        if word == verb.participle != verb.past:
+        if word == verb.participle and word not in (verb.past, verb.base):
             options = {verb.past, verb.base}
         wrong = sorted(options - {word})
         return _replaced(words, place, self._random.choice(wrong)) if wrong else None
@@ -150,8 +150,8 @@ class Damager:
         verb = self._lexicon.verbs.get(words[place])
         if not verb or words[place - 1] in inflections.DETERMINERS:
             return None
-        other = self._lexicon.verbs.get(self._random.choice(self._verb_forms))
-        return _replaced(words, place, other[verb.index(words[place])]) if other else None
+        other = self._lexicon.verbs[self._random.choice(self._verb_forms)]
+        return _replaced(words, place, other[verb.index(words[place])])
 
     def _other_noun(self, words: Words, place: int) -> Words | None:
         if (

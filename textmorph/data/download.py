@@ -1,5 +1,6 @@
 """Fetch a file once."""
 
+import hashlib
 from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,8 +16,8 @@ _CHUNK_BYTES = 1 << 16
 
 
 def download(url: str, folder: Path) -> Path:
-    """The file in `folder`, fetched unless it is there. Only a whole transfer is kept."""
-    target = folder / Path(urlsplit(url).path).name
+    """The file under `folder`, fetched unless it is there. Only a whole transfer is kept."""
+    target = folder / hashlib.sha256(url.encode()).hexdigest()[:8] / Path(urlsplit(url).path).name
     if target.is_file():
         return target
     try:

@@ -14,7 +14,6 @@ from textmorph.data.corpus import read_corpus
 from textmorph.data.download import download
 from textmorph.data.neighbours import NeighbourIndex
 from textmorph.data.pairs import ScoredPair
-from textmorph.data.vectors import import_vectors, train_vectors
 from textmorph.errors import TextmorphError
 from textmorph.experiment.cache import SCRATCH, Cache, Stage
 from textmorph.experiment.instruments import Instruments
@@ -25,6 +24,7 @@ from textmorph.scoring.kneser_ney import write_arpa
 from textmorph.scoring.ngram import NgramModel
 from textmorph.storage import ASSETS, content_hash, write_json
 from textmorph.text import paper_form
+from textmorph.vectors.building import import_vectors, train_vectors
 
 LM_FILE = "lm.arpa"
 _MIN_TRAINING_SENTENCES = 100
@@ -111,11 +111,11 @@ class Datasets:
         if self.settings.vectors.path is not None:
             _ = self.vectors
 
-    def sentence_splits(self) -> tuple[list[str], list[str], list[str]]:
-        """The paper's 80/10/10 split for the two GRU models."""
+    def sentence_splits(self) -> tuple[list[str], list[str]]:
+        """Training and validation sentences of the GRU models: 80% and 10%, as in the paper."""
         forms = self.training_forms[: self.settings.data.sentences]
         tenth = len(forms) // 10
-        return forms[2 * tenth :], forms[tenth : 2 * tenth], forms[:tenth]
+        return forms[2 * tenth :], forms[tenth : 2 * tenth]
 
     def _candidates(
         self, folder: Path, forms: Sequence[str], search: Search, stream: int

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
-from textmorph import morphing
+from textmorph import morphing, packing
 from textmorph.experiment.cache import SCRATCH, Cache, Stage
 from textmorph.experiment.instruments import Instruments
 from textmorph.morphing.generator import CopyStart, Generator, Pair
 from textmorph.morphing.loading import load_generator
 from textmorph.morphing.paths import bisect
+from textmorph.morphing.rounding import ranking_precision
 from textmorph.scoring.detector import SHIPPED_DETECTOR
 from textmorph.scoring.scorer import Measured, Scorer, records
 from textmorph.scoring.statistics import by_se_interval, results
@@ -65,7 +67,7 @@ class Evaluator:
 
         key = {
             "version": version("textmorph"),
-            "model": [_model_hash(model), quality] if model else "copy",
+            "model": [_model_hash(model, team.device), quality] if model else "copy",
             "pairs": hashlib.sha256(json.dumps(pairs).encode()).hexdigest(),
             "paths": paths,
             "scorer": [instruments.encoder, instruments.judge, instruments.scoring.precision],
@@ -88,12 +90,14 @@ class Evaluator:
         }
 
 
-def _model_hash(folder: Path) -> list[str]:
+def _model_hash(folder: Path, device: torch.device) -> list[str]:
     """Of the model's own files, so that a checkpoint and its cached stage are one model."""
     parts = [part for part in sorted(folder.iterdir()) if part.name != EXTRAS]
-    if read_manifest(folder)["kind"] == "mined":  # most of this generator is our code
-        parts += [*sorted(Path(morphing.__file__).parent.glob("*.py")), SHIPPED_DETECTOR]
-    return [content_hash(part) for part in parts]
+    if read_manifest(folder)["kind"] != "mined":
+        return [*map(content_hash, parts)]
+    # Most of this generator is our code.
+    code = [*sorted(Path(morphing.__file__).parent.glob("*.py")), Path(packing.__file__)]
+    return [*map(content_hash, [*parts, *code, SHIPPED_DETECTOR]), ranking_precision(device)]
 
 
 def _columns(rows: Sequence[dict[str, Any]]) -> Measured:

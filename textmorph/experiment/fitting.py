@@ -22,8 +22,9 @@ from tqdm import tqdm
 from textmorph.atomic import replacing
 from textmorph.data.batches import Batches
 from textmorph.errors import TextmorphError
+from textmorph.experiment.launching import processes_per_node
 from textmorph.experiment.settings import Model, Trainer
-from textmorph.experiment.team import Team, processes_per_node
+from textmorph.experiment.team import Team
 from textmorph.hardware import choose_dtype
 from textmorph.models.base import Trainable
 

@@ -14,11 +14,11 @@ from textmorph.experiment.settings import Job
 from textmorph.hardware import choose_dtype
 from textmorph.pretrained import model_folder
 from textmorph.scoring.bertscore import BertScore
-from textmorph.scoring.detector import SHIPPED_DETECTOR, Detector
+from textmorph.scoring.detector import SHIPPED_DETECTOR, Detector, detector_manifest
 from textmorph.scoring.encoders import Encoder
 from textmorph.scoring.gector import Gector
 from textmorph.scoring.scorer import Checker, Scorer
-from textmorph.storage import checkpoint_folder, content_hash, read_manifest
+from textmorph.storage import checkpoint_folder, content_hash
 
 
 class Instruments:
@@ -40,7 +40,7 @@ class Instruments:
         if self.is_gector:
             self.checker()
         else:
-            model_folder(read_manifest(self.grammar_path)["base"])
+            model_folder(detector_manifest(self.grammar_path)["base"])
 
     @property
     def search_key(self) -> list[Any]:
@@ -52,7 +52,7 @@ class Instruments:
         if self.is_gector and not self.grammar_path.exists():
             return self.grammar
         weights = self.grammar_path if self.is_gector else self.grammar_path / ADAPTER_FILE
-        threshold = None if self.is_gector else read_manifest(self.grammar_path)["threshold"]
+        threshold = None if self.is_gector else detector_manifest(self.grammar_path)["threshold"]
         key = self.grammar | {"path": content_hash(weights), "threshold": threshold}
         return key | (
             {"labels": content_hash(Path(str(key["labels"])))} if key.get("labels") else {}

@@ -21,6 +21,7 @@ from textmorph.morphing.generator import Pair
 from textmorph.morphing.loading import SHIPPED_MORPHER
 from textmorph.pretrained import model_folder
 from textmorph.reporting.report import write_report
+from textmorph.reporting.runs import COPY, RESULTS, metric_prefix
 from textmorph.storage import (
     FORMAT,
     TEST_PAIRS,
@@ -138,8 +139,8 @@ class _Run:
         self, evaluator: Evaluator, checkpoint: Path, pairs: Sequence[Pair], tracker: Tracker
     ) -> None:
         systems = _systems(self.settings, checkpoint, self.name)
-        for system, quality in (systems | {"copy": ""}).items():
-            model = None if system == "copy" else checkpoint
+        for system, quality in (systems | {COPY: ""}).items():
+            model = None if system == COPY else checkpoint
             stage = evaluator.evaluate(model, quality, pairs, self.settings.evaluation.paths)
             self.record["systems"][system] = summary = stage.report
             if not self.team.leads:
@@ -149,8 +150,7 @@ class _Run:
             for what, rows in {"middles": middles, "paths": paths}.items():
                 lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
                 write_text(self.folder / f"{what}-{system}.jsonl", lines)
-            # The run's last system takes the plain name, which all models share.
-            prefix = "test" if system == list(systems)[-1] else f"test_{system}"
+            prefix = metric_prefix(system, list(systems))
             tracker.figures(prefix, summary["middles"])
             tracker.figures(f"{prefix}_paths", summary.get("paths", {}))
             tracker.table(f"{prefix}/by_interval", summary["middles"]["by_interval"])
@@ -161,7 +161,7 @@ class _Run:
 
     def finish(self, tracker: Tracker) -> Path:
         if self.team.leads:
-            write_json(self.folder / "results.json", self.record, indent=1)
+            write_json(self.folder / RESULTS, self.record, indent=1)
             if self.record["systems"]:
                 write_report([self.folder], self.folder)
                 tracker.images(sorted((self.folder / "figures").glob("*.png")))
@@ -177,14 +177,16 @@ def _systems(settings: Job, checkpoint: Path, name: str) -> dict[str, str]:
 
 def _assemble_checkpoint(folder: Path, trained: Stage, pipeline: Pipeline) -> None:
     """The model with all that evaluating it needs, under a name that only a whole one has."""
-    lm = pipeline.language_model.folder / LM_FILE
+    is_detector = pipeline.settings.model.kind == "detector"
+    lm = None if is_detector else pipeline.language_model.folder / LM_FILE
     if pipeline.team.leads:
         unfinished = folder.with_suffix(".unfinished")
         shutil.copytree(trained.folder / "model", unfinished, copy_function=link_or_copy)
-        (unfinished / EXTRAS).mkdir()
-        link_or_copy(lm, unfinished / EXTRAS / LM_FILE)
-        write_table(unfinished / EXTRAS / _PAIRS_FILE, ("start", "end"), pipeline.pairs("test"))
-        write_json(unfinished / EXTRAS / "config.json", as_typed(pipeline.settings), indent=1)
+        if lm:
+            (extras := unfinished / EXTRAS).mkdir()
+            link_or_copy(lm, extras / LM_FILE)
+            write_table(extras / _PAIRS_FILE, ("start", "end"), pipeline.pairs("test"))
+            write_json(extras / "config.json", as_typed(pipeline.settings), indent=1)
         unfinished.rename(folder)
     pipeline.team.agree(None)
 
@@ -205,16 +207,6 @@ def _git_commit() -> str | None:
     checkout = Path(__file__).parents[2]
     if not (checkout / ".git").exists() or not shutil.which("git"):
         return None
-    command = [
-        "git",
-        "-C",
-        str(checkout),
-        "describe",
-        "--always",
-        "--dirty",
-        "--abbrev=40",
-        "--exclude=*",
-    ]
-    return (
-        subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or None
-    )
+    describe = ["describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    done = subprocess.run(["git", *describe], cwd=checkout, capture_output=True, text=True)
+    return done.stdout.strip() or None

@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from textmorph.errors import TextmorphError
 from textmorph.experiment.overrides import grid, has_launcher, one_job_each
 from textmorph.experiment.settings import Evaluating, Training, typed
-from textmorph.storage import read_json
+from textmorph.reporting.runs import read_run
 
 Grid = list[list[str]]  # the overrides of each point
 
@@ -32,9 +32,9 @@ def evaluate_main() -> None:
 
 
 def run_training(settings: Training) -> Path:
-    from textmorph.experiment import jobs, team
+    from textmorph.experiment import jobs, launching
 
-    return team.launch(jobs.train, settings)
+    return launching.launch(jobs.train, settings)
 
 
 def _main(name: str, task: Callable[[Grid, bool, list[str]], None]) -> None:
@@ -78,10 +78,10 @@ def _train(points: Grid, is_grid: bool, program: list[str]) -> None:
 
 def _evaluate(points: Grid, is_grid: bool, program: list[str]) -> None:
     checked = [typed(Evaluating, compose("evaluate", point)) for point in points]
-    from textmorph.experiment import jobs, team
+    from textmorph.experiment import jobs, launching
 
     for settings in checked:
-        _show([team.launch(jobs.evaluate, settings)])
+        _show([launching.launch(jobs.evaluate, settings)])
 
 
 def _show(runs: Sequence[Path]) -> None:
@@ -91,7 +91,7 @@ def _show(runs: Sequence[Path]) -> None:
     from textmorph.reporting.terminal import print_runs
 
     print_runs(runs)
-    if len(runs) > 1 and all(read_json(run / "results.json")["systems"] for run in runs):
+    if len(runs) > 1 and all(read_run(run).record["systems"] for run in runs):
         folder = runs[0].parent / f"report-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
         folder.mkdir()
         write_report(runs, folder)

@@ -45,14 +45,17 @@ def assignment(key: str, value: object) -> str:
     return f"{key}={'null' if value is None else value}"
 
 
+def _choice(overrides: Sequence[str], group: str) -> str | None:
+    return compose("train", list(overrides), return_hydra_config=True).hydra.runtime.choices[group]
+
+
 def has_launcher(overrides: Sequence[str]) -> bool:
-    config = compose("train", list(overrides), return_hydra_config=True)
-    return config.hydra.runtime.choices["hydra/launcher"] != "basic"
+    return _choice(overrides, "hydra/launcher") != "basic"
 
 
 def one_job_each(overrides: Sequence[str]) -> list[list[str]]:
     """`experiment=all` stands for four jobs."""
-    if compose("train", list(overrides)).name != "all":
+    if _choice(overrides, "experiment") != "all":
         return [list(overrides)]
     others = [override for override in overrides if key_of(override) != "experiment"]
     return [[f"experiment={experiment}", *others] for experiment in PAPER_EXPERIMENTS]

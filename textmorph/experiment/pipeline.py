@@ -1,7 +1,7 @@
 """The stages that train a model, and the triplets that the trained autoencoder writes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from textmorph.data.batches import Batches
 from textmorph.data.damage import Damager
 from textmorph.data.pairs import interval_counts
 from textmorph.data.triplets import FILTERS, Triplet, even_over_se, filter_triplets
-from textmorph.data.vectors import WordVectors
 from textmorph.errors import TextmorphError
 from textmorph.experiment.cache import SCRATCH, Stage
 from textmorph.experiment.datasets import LM_FILE, Datasets
@@ -27,6 +26,7 @@ from textmorph.scoring.metrics import summarise
 from textmorph.scoring.ngram import NgramModel
 from textmorph.scoring.scorer import similarity_columns
 from textmorph.storage import content_hash, write_json, write_manifest
+from textmorph.vectors.lookup import WordVectors
 
 Setup = tuple[Trainable, Sequence[Any], Sequence[Any]]  # module, training and validation examples
 
@@ -100,7 +100,7 @@ class Pipeline(Datasets):
                 Damager(forms[held_out:], seed).examples(forms[held_out:], wanted),
                 Damager(forms, self.settings.data.seed).examples(forms, held_out),
             )
-        training, validation, _ = self.sentence_splits()
+        training, validation = self.sentence_splits()
         if model.kind == "svae":
             return SentenceVaeModule(training, **options), training, validation
         vectors = WordVectors(self.vectors.folder)
@@ -148,8 +148,10 @@ class Pipeline(Datasets):
     def _filtered(self) -> Stage:
         limits = asdict(self.settings.triplets)
         del limits["count"], limits["min_count"]
-        # The data seed, so that a sweep over `seed` shares one set of triplets.
-        teacher = self.trained(self.settings.teacher, self.settings.data.seed, lambda record: None)
+        # Its own global batch and the data seed, whatever the student is trained with.
+        model, shares = self.settings.teacher, self.team.size * self.settings.trainer.accumulate
+        model = replace(model, batch_size=max(model.batch_size // shares, 1))
+        teacher = self.trained(model, self.settings.data.seed, lambda record: None)
         inputs = [teacher, self.training_pairs, self.language_model]
 
         @cache

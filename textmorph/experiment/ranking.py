@@ -17,12 +17,11 @@ from textmorph.errors import TextmorphError
 from textmorph.experiment.overrides import key_of
 from textmorph.experiment.settings import Sweep
 from textmorph.reporting.comparison import Spread
+from textmorph.scoring.standards import BETTER
 
-_DIRECTIONS = {
-    **dict.fromkeys(("loss", "nll", "dif", "ppl", "er", "copy", "judge_dif"), "minimize"),
-    **dict.fromkeys(("accuracy", "sme", "arss", "args", "usable", "distinct"), "maximize"),
-    **dict.fromkeys(("judge_sme", "judge_arss", "judge_args"), "maximize"),
-}
+_DIRECTIONS = {"lower": "minimize", "higher": "maximize"}
+# These change what the loss is measured on.
+_LOSS_SETTINGS = ("model.kind", "model.window", "model.min_count", "triplets", "teacher", "mining")
 _SWEEP_ONLY = ("sweep", "hydra")
 
 
@@ -36,20 +35,22 @@ class Trial:
 
 
 class Objective:
-    def __init__(self, sweep: Sweep, kinds: set[str]) -> None:
-        # The losses of two kinds of model are on different scales.
-        self.metric = sweep.metric or ("val/loss" if len(kinds) == 1 else "val/arss")
+    def __init__(self, sweep: Sweep, varied: set[str]) -> None:
+        losses_compare = not any(key.startswith(_LOSS_SETTINGS) for key in varied)
+        self.metric = sweep.metric or ("val/loss" if losses_compare else "val/arss")
         split, _, self._name = self.metric.partition("/")
         if split != "val":
             raise TextmorphError(
                 f"sweep.metric must be a validation metric such as val/arss, not {self.metric}: "
                 "a choice made on the test set would inflate the test figures."
             )
-        direction = sweep.direction or _DIRECTIONS.get(self._name)
+        direction = sweep.direction or _DIRECTIONS.get(
+            BETTER.get(self._name.removeprefix("judge_"), "")
+        )
         if direction not in ("minimize", "maximize"):
             raise TextmorphError(
                 f"Set sweep.direction to minimize or maximize for {self.metric}. It is known for "
-                f"val/ followed by {', '.join(_DIRECTIONS)}."
+                f"val/ followed by {', '.join(BETTER)}."
             )
         self.sign = 1 if direction == "minimize" else -1
 
@@ -66,17 +67,27 @@ class Objective:
 
 
 def print_ranking(trials: Sequence[Trial], objective: Objective, program: Sequence[str]) -> None:
-    """Settings rank by their mean over seeds, so that no lucky seed picks the winner."""
+    """Settings rank by their mean over seeds, so that no lucky seed picks the winner.
+
+    For the same reason, those that failed on some seed come last.
+    """
+
+    def settings(trial: Trial) -> tuple[str, ...]:
+        return tuple(override for override in trial.overrides if key_of(override) != "seed")
+
+    unreliable = {settings(trial) for trial in trials if trial.error}
     costs: dict[tuple[str, ...], list[tuple[float, Trial]]] = defaultdict(list)
     for trial in trials:
         if trial.run and (cost := objective.cost(trial)) is not None:
-            costs[tuple(o for o in trial.overrides if key_of(o) != "seed")].append((cost, trial))
+            costs[settings(trial)].append((cost, trial))
     rows = [
         (Spread.of([objective.sign * cost for cost, _ in seeds]), cost, trial)
         for seeds in costs.values()
         for cost, trial in seeds
     ]
-    rows.sort(key=lambda row: (objective.sign * row[0].mean, row[1]))
+    rows.sort(
+        key=lambda row: (settings(row[2]) in unreliable, objective.sign * row[0].mean, row[1])
+    )
     shared = set.intersection(*(set(trial.overrides) for trial in trials))
 
     def label(trial: Trial) -> str:

@@ -27,6 +27,7 @@ from textmorph.experiment.overrides import assignment, has_launcher, key_of
 from textmorph.experiment.ranking import Objective, Trial
 from textmorph.experiment.settings import Sweep, Training, typed
 from textmorph.reporting.comparison import flattened
+from textmorph.reporting.runs import RESULTS, read_run
 from textmorph.storage import content_hash, read_json, write_json
 
 Outcome = dict[str, Any]  # the fields of a Trial that running it fills in
@@ -45,23 +46,24 @@ class Sweeper:
     """A trial for each point of a grid; with a `sweep.space`, a whole search for each."""
 
     def __init__(self, points: Sequence[list[str]]) -> None:
-        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        self.is_here = not has_launcher(points[0])
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1 or (self.is_here and _is_slurm_task()):
             raise TextmorphError(
-                "Each rank under torchrun would run a sweep of its own. Start the sweep once, "
-                "with trainer=ddp or hydra/launcher=slurm."
+                "Each rank under torchrun or srun would run a sweep of its own. Start the sweep "
+                "once, with trainer=ddp or hydra/launcher=slurm."
             )
         configs = [compose("train", point) for point in points]
         self.points, self.config = points, configs[0]
         self.sweep = typed(Sweep, self.config.sweep)
-        self.objective = Objective(self.sweep, {config.model.kind for config in configs})
-        if fixed := search.distributions(self.sweep.space).keys() & map(key_of, points[0]):
+        searched = set(search.distributions(self.sweep.space))
+        self.objective = Objective(self.sweep, _varied(configs) | searched)
+        if fixed := searched.intersection(map(key_of, points[0])):
             raise TextmorphError(f"{min(fixed)} is both set and searched. Remove one of the two.")
         names = "-".join(dict.fromkeys(config.name for config in configs))
         name = f"sweep-{names}-{_fingerprint(configs)}"
         self.folder = Path(self.config.output_dir) / "sweeps" / name
         self.file, self.lock = self.folder / "trials.json", threading.Lock()
         self.per_point = self.sweep.trials if self.sweep.space else 1
-        self.is_here = not has_launcher(points[0])
         self.trials: dict[str, Trial] = {}
 
     def run(self) -> list[Trial]:
@@ -89,7 +91,7 @@ class Sweeper:
             values = old.values if old else self._propose(point)
             searched = [assignment(key, value) for key, value in values.items()]
             trial = self.trials[slot] = Trial([*self.points[point], *searched], values)
-            if old and old.run and (Path(old.run) / "results.json").exists():
+            if old and old.run and (Path(old.run) / RESULTS).exists():
                 trial.run, trial.validation = old.run, old.validation
                 return trial
             start = self._prepare(trial.overrides, place)
@@ -133,12 +135,30 @@ class Sweeper:
         write_json(self.file, {slot: asdict(trial) for slot, trial in self.trials.items()}, 1)
 
 
+def _is_slurm_task() -> bool:
+    if "SLURM_NTASKS" not in os.environ:  # spares other sweeps a slow import
+        return False
+    from textmorph.experiment.launching import is_slurm_task
+
+    return is_slurm_task()
+
+
+def _settings(config: DictConfig) -> dict[str, Any]:
+    resolved: Any = OmegaConf.to_container(config, resolve=True)
+    return flattened(resolved)
+
+
+def _varied(configs: Sequence[DictConfig]) -> set[str]:
+    first, *others = map(_settings, configs)
+    return {key for other in others for key in first if other.get(key) != first[key]}
+
+
 def _train(config: DictConfig) -> Outcome:
     settings = typed(Training, config)
-    from textmorph.experiment import jobs, team
+    from textmorph.experiment import jobs, launching
 
-    run = team.launch(jobs.train, settings)
-    return {"run": str(run), "validation": read_json(run / "results.json")["validation"]}
+    run = launching.launch(jobs.train, settings)
+    return {"run": str(run), "validation": read_run(run).record["validation"]}
 
 
 def _launched(config: DictConfig) -> Outcome:
@@ -159,10 +179,9 @@ def _outcome_of(start: Callable[[], Outcome]) -> Outcome:
 
 def _fingerprint(configs: Sequence[DictConfig]) -> str:
     """The same command on the same input files is the same sweep."""
-    resolved: list[Any] = [OmegaConf.to_container(config, resolve=True) for config in configs]
     points = [
-        {key: value for key, value in flattened(point).items() if not key.startswith(_INCIDENTAL)}
-        for point in resolved
+        {key: value for key, value in _settings(config).items() if not key.startswith(_INCIDENTAL)}
+        for config in configs
     ]
     texts = {value for point in points for value in point.values() if isinstance(value, str)}
     paths = map(os.path.expanduser, sorted(texts))

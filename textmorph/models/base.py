@@ -16,6 +16,8 @@ Batch = dict[str, Any]
 class Trainable(pl.LightningModule):
     """With `decay`, the rate rises over the first 5% of steps and then falls linearly to zero."""
 
+    per_token: tuple[str, ...] = ()  # figures that are means over a batch's `scored` tokens
+
     def __init__(self, lr: float, decay: bool = False) -> None:
         super().__init__()
         self.lr, self.decay = lr, decay
@@ -52,8 +54,9 @@ class Trainable(pl.LightningModule):
 
     def validation_step(self, batch: Batch) -> None:
         torch.manual_seed(0)
-        figures = {f"val/{name}": value for name, value in self.losses(batch).items()}
-        self.log_dict(figures, batch_size=batch["size"], logger=False)
+        for name, value in self.losses(batch).items():
+            weight = batch["scored" if name in self.per_token else "size"]
+            self.log(f"val/{name}", value, batch_size=weight, logger=False)
 
     def configure_optimizers(self) -> Any:
         trainable = [parameter for parameter in self.parameters() if parameter.requires_grad]

@@ -12,6 +12,7 @@ from torch.nn import functional
 from textmorph.adapters import add_adapters, save_adapter
 from textmorph.batching import padded
 from textmorph.data.damage import Example
+from textmorph.errors import TextmorphError
 from textmorph.models.base import Batch, Trainable
 from textmorph.pretrained import load_tokenizer
 from textmorph.scoring.detector import DetectorNetwork, detector_input
@@ -31,6 +32,8 @@ class DetectorModule(Trainable):
         self.tokenizer = load_tokenizer(base)
         self.network = DetectorNetwork(base)
         self.network.encoder.requires_grad_(False)
+        if adapted_layers < 1:
+            raise TextmorphError(f"model.adapted_layers must be at least 1, not {adapted_layers}.")
         add_adapters(self.network.encoder.encoder.layer[-adapted_layers:], adapter_rank)
         self._clean_logits = [0.0]  # until the first validation
 

@@ -30,6 +30,8 @@ class Gpt2Module(Trainable):
     prompt, which keeps it a plain language model that can judge whether a sentence makes sense.
     """
 
+    per_token = ("loss", "nll")
+
     def __init__(
         self,
         kind: str,
@@ -74,9 +76,11 @@ class Gpt2Module(Trainable):
         return len(example.ids)
 
     def collate(self, examples: Sequence[Row]) -> Batch:
+        labels = padded([row.labels[1:] for row in examples], IGNORED)
         return {
             "ids": padded([row.ids[:-1] for row in examples], self.prompts.eos),
-            "labels": padded([row.labels[1:] for row in examples], IGNORED),
+            "labels": labels,
+            "scored": int((labels != IGNORED).sum()),
             "tokens": sum(len(row.ids) - 1 for row in examples),
         }
 

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from textmorph.data.vectors import WordVectors
 from textmorph.models.base import Batch, Trainable
 from textmorph.morphing.recurrent import Autoencoder, MidpointModel, SentenceVae
 from textmorph.morphing.vocabulary import END, PAD, UNKNOWN, Vocabulary
 from textmorph.storage import link_or_copy
+from textmorph.vectors.lookup import WordVectors
 
 
 class _Reconstructing(Trainable):
@@ -27,7 +27,8 @@ class _Reconstructing(Trainable):
 
     def collate(self, examples: Sequence[str]) -> Batch:
         ids = self.network.token_ids(examples)
-        return {"ids": ids, "tokens": int((ids[:, 1:] != PAD).sum())}
+        tokens = int((ids[:, 1:] != PAD).sum())
+        return {"ids": ids, "tokens": tokens, "scored": tokens}
 
     def token_loss(self, inputs: Tensor, ids: Tensor, codes: Tensor) -> Tensor:
         hidden, _ = self.network.decoder(inputs[:, :-1], codes)
@@ -44,7 +45,7 @@ class _Reconstructing(Trainable):
 
 
 class AutoencoderModule(_Reconstructing):
-    kind = "ae"
+    kind, per_token = "ae", ("loss", "nll")
     network: Autoencoder
 
     def __init__(
@@ -69,7 +70,7 @@ class AutoencoderModule(_Reconstructing):
 
 
 class SentenceVaeModule(_Reconstructing):
-    kind = "svae"
+    kind, per_token = "svae", ("nll",)
     network: SentenceVae
 
     def __init__(

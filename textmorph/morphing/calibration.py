@@ -25,7 +25,8 @@ def calibrated(
     se_error = exact.se - weighed[0].rough.se
     errors = [(0.0, se_error), (se_error, 0.0)]  # the inputs' own
     errors += [
-        (c.position.to_start - c.rough.to_start, c.position.to_end - c.rough.to_end) for c in weighed
+        (c.position.to_start - c.rough.to_start, c.position.to_end - c.rough.to_end)
+        for c in weighed
     ]
     grams = [set(word_grams(text)) for text in (*pair, *(c.text for c in (*weighed, *screened)))]
     known = len(errors)

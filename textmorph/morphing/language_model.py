@@ -35,8 +35,10 @@ class LanguageModel:
         # GPT-2's logits lie near -100, where bf16 has steps of half a nat. Centring them changes
         # no probability.
         words = gpt2.lm_head.weight.detach()
-        self._words = (words - words.mean(0)).to(device, dtype)
-        self._common = min(_COMMON_TOKENS, len(words))
+        centre = words.mean(0)
+        self._centre = centre.to(device)
+        self._common_words = (words[:_COMMON_TOKENS] - centre).to(device, dtype)
+        self._common = len(self._common_words)
         # Within 0.0005 of GPT-2's own approximation of it, and six times as quick on a CPU.
         for block in gpt2.transformer.h:
             block.mlp.act = nn.GELU()
@@ -53,7 +55,7 @@ class LanguageModel:
         return [total for totals in await ask(self._take, steps) for total in totals]
 
     def _reading(self, rows: Sequence[list[int]]) -> _Step:
-        tree = TokenTree(sum(map(len, rows)), self.device)
+        tree = TokenTree(self.device)
         paths, part = tree.add([(ROOT, row[:-1]) for row in rows])
         rare = self._rare(rows)
         places = {token: place for place, token in enumerate(rare, start=self._common)}
@@ -82,7 +84,7 @@ class LanguageModel:
             return [part.tolist() for part in log_probs.topk(beams + _SPARE_CHOICES)]
 
         capacity = sum(len(prompt) + beams * max_tokens for prompt in prompts)
-        tree, size = TokenTree(capacity, self.device), 0
+        tree, size = TokenTree(self.device, capacity), 0
         finished: list[list[list[int]]] = [[] for _ in prompts]
         branches: list[tuple[int, Sequence[int]]] = [(ROOT, prompt) for prompt in prompts]
         live: list[tuple[int, float, list[int]]] = [(n, 0.0, []) for n in range(len(prompts))]
@@ -124,7 +126,7 @@ class LanguageModel:
             tips += [offset + tip for tip in step.tips]
             offset += len(step.part.tokens)
         states, counts = output.last_hidden_state[0, tips], [len(step.tips) for step in steps]
-        common = steady_linear(states, self._words[: self._common]).split(counts)
+        common = steady_linear(states, self._common_words).split(counts)
         for step, own, logits in zip(steps, states.split(counts), common, strict=True):
-            rare = own.float() @ self._words[step.rare].float().T
+            rare = own.float() @ (self._gpt2.wte.weight[step.rare] - self._centre).T
             yield step.keep(torch.cat([logits.float(), rare], dim=1).log_softmax(-1))

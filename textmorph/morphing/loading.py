@@ -6,15 +6,14 @@ from typing import Any
 import torch
 
 from textmorph.adapters import merge_adapter
-from textmorph.data.vectors import WordVectors
 from textmorph.errors import TextmorphError
-from textmorph.hardware import choose_dtype, for_inference, ranking_precision
+from textmorph.hardware import choose_dtype, for_inference
 from textmorph.morphing.generator import Generator
 from textmorph.morphing.greedy import GreedyGpt2
 from textmorph.morphing.language_model import LanguageModel
 from textmorph.morphing.prompts import Prompts
 from textmorph.morphing.ranker import Ranker
-from textmorph.morphing.recurrent import Autoencoder, SentenceVae
+from textmorph.morphing.rounding import ranking_precision
 from textmorph.pretrained import load_gpt2, use_linear_layers
 from textmorph.storage import ASSETS, read_manifest
 
@@ -34,6 +33,10 @@ def load_generator(
     if kind == "gpt2":
         gpt2, prompts = load_tuned_gpt2(folder)
         return GreedyGpt2(for_inference(gpt2, device, torch.float32), prompts)
+    # Only these models need fastText and SciPy, which are slow to import.
+    from textmorph.morphing.recurrent import Autoencoder, SentenceVae
+    from textmorph.vectors.lookup import WordVectors
+
     if kind == "ae":
         model = Autoencoder.load(folder, vectors=WordVectors(folder), **manifest["sizes"])
     elif kind == "svae":

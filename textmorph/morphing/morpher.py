@@ -16,7 +16,7 @@ from textmorph.morphing.sharing import ask, for_pairs
 from textmorph.morphing.yardsticks import Yardsticks
 from textmorph.options import QUALITIES, check_at, check_count, short_path_notice
 from textmorph.storage import checkpoint_folder
-from textmorph.text import check_sentence, paper_form
+from textmorph.text import check_sentence, same_form
 
 
 class ShortPathWarning(UserWarning):
@@ -52,7 +52,9 @@ class Morpher:
     def _yardsticks(self) -> Yardsticks:
         if isinstance(self._generator, Ranker):
             return self._generator.yardsticks
-        return Yardsticks(self.quality, self._device)
+        yardsticks = Yardsticks(self.quality, self._device)
+        yardsticks.load(for_ranking=False)
+        return yardsticks
 
     @property
     def encoder(self) -> str:
@@ -71,13 +73,15 @@ class Morpher:
     def middles(self, pairs: Iterable[Pair], at: float = 0.5) -> list[str]:
         pairs = _checked(pairs)
         self._check_aim(at)
-        different = [(start, end) for start, end in pairs if paper_form(start) != paper_form(end)]
         if isinstance(self._generator, Ranker):
-            texts = self._generator.aimed(different, at)
-        else:
-            texts = [middle.text for middle in self._generator.write(different)]
-        written = dict(zip(different, texts, strict=True))
-        return [written.get(pair, pair[0]) for pair in pairs]
+            return self._generator.aimed(pairs, at)
+        return self._written(pairs)
+
+    def _written(self, pairs: Sequence[Pair]) -> list[str]:
+        """By one of the paper's models, which are not asked about identical inputs."""
+        different = [pair for pair in pairs if not same_form(*pair)]
+        written = dict(zip(different, self._generator.write(different), strict=True))
+        return [written[pair].text if pair in written else pair[0] for pair in pairs]
 
     def alternatives(self, start: str, end: str, count: int = 5, at: float = 0.5) -> list[Scored]:
         """Up to `count` middles, the best first. The paper's models write only one."""
@@ -98,7 +102,7 @@ class Morpher:
                 return [Scored(c.text, c.position.to_start, c.position.to_end) for c in ranked]
             middles = [nearer_input(start, end, at)]
         else:
-            middles = await ask(self.middles, [(start, end)])
+            middles = await ask(self._written, [(start, end)])
         return await self._locate(middles, start, end)
 
     def morph(self, start: str, end: str, steps: int = 3) -> list[str]:
@@ -117,14 +121,14 @@ class Morpher:
         return for_pairs(partial(self._path, steps=steps), _checked(pairs), self._device)
 
     async def _path(self, start: str, end: str, steps: int) -> list[str]:
-        if paper_form(start) == paper_form(end):
+        if same_form(start, end):
             return [start] if start == end else [start, end]
         view = self._yardsticks.view()
 
         async def propose(left: str, right: str) -> dict[str, float]:
             pair = (left, right)
             if not isinstance(self._generator, Ranker):
-                return dict.fromkeys(await ask(self.middles, [pair]), 0.0)
+                return dict.fromkeys(await ask(self._written, [pair]), 0.0)
             costs = await self._generator.stepping_stones(pair, view, anchors=pair == (start, end))
             # A single step should be the middle, or else the best alternative that fits.
             return {text: 10.0 * rank for rank, text in enumerate(costs)} if steps == 1 else costs
@@ -133,7 +137,10 @@ class Morpher:
 
     def locate(self, sentences: Sequence[str], start: str, end: str) -> list[Scored]:
         """Each sentence's similarity to both ends."""
-        return for_pairs(partial(self._locate, sentences), [(start, end)], self._device)[0]
+        if isinstance(sentences, str):
+            raise TextmorphError("locate takes a list of sentences.")
+        job = partial(self._locate, sentences)
+        return for_pairs(job, _checked([(start, end)]), self._device)[0] if sentences else []
 
     async def _locate(self, sentences: Sequence[str], start: str, end: str) -> list[Scored]:
         scores = (await self._yardsticks.view().fine.between(sentences, [start, end])).tolist()

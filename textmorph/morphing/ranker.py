@@ -11,11 +11,12 @@ from textmorph.morphing.proposals import Proposer
 from textmorph.morphing.search import Effort, Search
 from textmorph.morphing.sharing import for_pairs
 from textmorph.morphing.yardsticks import View, Yardsticks
-from textmorph.text import paper_form, untokenised
+from textmorph.text import same_form, untokenised
 
+# The last rounds of `best` are only for a pair that has no balanced candidate yet.
 EFFORTS = {
     "fast": Effort(blends=6, beams=4, fills=8, shortlist=5, enough=[0.25] * 2),
-    "best": Effort(blends=8, beams=6, fills=12, shortlist=6, enough=[0.83] * 5),
+    "best": Effort(blends=8, beams=6, fills=12, shortlist=6, enough=[0.83] * 4 + [0.4] * 3),
 }
 _STONES = 10
 _NONSENSE_COST = 0.6
@@ -23,15 +24,16 @@ _NONSENSE_COST = 0.6
 
 def nearer_input(start: str, end: str, at: float) -> str:
     """The answer where no other sentence could be made."""
-    return start if at <= 0.5 or paper_form(start) == paper_form(end) else end
+    return start if at <= 0.5 or same_form(start, end) else end
 
 
 class Ranker(Generator):
-    batch_size = 64
+    batch_size = 128
 
     def __init__(self, gpt2: LanguageModel, prompts: Prompts, quality: str, seed: int) -> None:
         self._effort, self._device = EFFORTS[quality], gpt2.device
         self.yardsticks = Yardsticks(quality, gpt2.device)
+        self.yardsticks.load(for_ranking=True)
         self._proposer = Proposer(gpt2, prompts, self.yardsticks.detector.base, seed)
 
     def write(self, pairs: Sequence[Pair]) -> list[Middle]:
@@ -46,7 +48,7 @@ class Ranker(Generator):
 
     async def rank(self, start: str, end: str, at: float, wanted: int = 1) -> list[Candidate]:
         """Candidates, the best first. `wanted` never changes which that is."""
-        if paper_form(start) == paper_form(end):
+        if same_form(start, end):
             return []
         return await self._search((start, end), at, wanted, self.yardsticks.view(), self._effort)
 

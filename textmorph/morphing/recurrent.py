@@ -8,10 +8,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from textmorph.batching import padded
-from textmorph.data.vectors import WordVectors
 from textmorph.morphing.generator import BatchGenerator, Middle, Pair
 from textmorph.morphing.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 from textmorph.storage import read_json, write_json
+from textmorph.vectors.lookup import WordVectors
 
 MAX_TOKENS = 60
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from textmorph.data.inflections import FUNCTION_WORDS
+from textmorph.inflections import FUNCTION_WORDS
 from textmorph.text import paper_form
 
 

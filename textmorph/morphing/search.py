@@ -1,16 +1,17 @@
 """The search for one middle: rounds of proposals, screened cheaply, the best weighed with care."""
 
 import math
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, product
 
+from textmorph.morphing.blends import Blender
 from textmorph.morphing.calibration import calibrated
 from textmorph.morphing.generator import Pair
 from textmorph.morphing.merit import Candidate, Position
 from textmorph.morphing.proposals import Proposer
 from textmorph.morphing.repetition import echoes
+from textmorph.morphing.sharing import Job
 from textmorph.morphing.yardsticks import View
 from textmorph.text import paper_form
 
@@ -48,41 +49,42 @@ class Search:
 
     async def run(self) -> None:
         self._rough_se = (await self._view.rough.between(self._pair[:1], self._pair[1:])).item()
-        async with aclosing(self._rounds()) as rounds:
-            for enough in self._effort.enough:
-                await self._screen(await anext(rounds))
-                for limit in (_FRONT_RUNNERS, self._effort.shortlist - _FRONT_RUNNERS):
-                    await self._weigh(self._contenders(limit))
-                    if self.ranked and self.ranked[0].promise >= enough:
-                        return
+        for enough, proposals in zip(self._effort.enough, self._rounds(), strict=False):
+            await self._screen(await proposals)
+            for limit in (_FRONT_RUNNERS, self._effort.shortlist - _FRONT_RUNNERS):
+                await self._weigh(self._contenders(limit))
+                if self.ranked and self.ranked[0].promise >= enough:
+                    return
 
     async def lengthen(self, wanted: int) -> None:
         """Weigh more candidates, until `wanted` are ranked."""
         await self._weigh(_by_merit(self._screened)[: max(wanted - len(self.ranked), 0)])
 
-    async def _rounds(self) -> AsyncGenerator[list[str], None]:
+    def _rounds(self) -> Iterator[Job[list[str]]]:
         """Proposals, the likeliest to succeed first. Later ones build on earlier results."""
         proposer, effort, at = self._proposer, self._effort, self._at
         blender = proposer.blender(*self._pair)
+        yield self._opening(blender)
         if self._rough_se > _CLOSE:
-            blends = proposer.blends(blender, at, effort.blends)
-            yield blends + await proposer.third_words(blender, at, effort.fills)
-            yield await proposer.written(*self._pair, at, effort.beams)
-            yield await proposer.third_words(blender, at, 3 * effort.fills)
-        else:
-            # Between distant inputs a blend seldom wins, unless the model had little to say.
-            written = await proposer.written(*self._pair, at, effort.beams)
-            wanted = min(max(2 * effort.beams - len(written), 0) + _FEWEST_BLENDS, effort.blends)
-            yield proposer.blends(blender, at, wanted) + written
+            yield proposer.written(*self._pair, at, effort.beams)
+            yield proposer.third_words(blender, at, 3 * effort.fills)
         for turn in count():
-            yield await self._rewordings()
+            yield self._rewordings()
             # Borrowing fewer words leaves the model freer to write something natural.
             steer = -0.1 if self.ranked and self.ranked[0].position.miss > 0 else 0.1
             borrowing = -0.1 - 0.15 * turn
-            yield await proposer.written(
-                *self._pair, at + steer * (turn == 0), effort.beams, borrowing
-            )
-            yield await self._between_near_misses()
+            yield proposer.written(*self._pair, at + steer * (turn == 0), effort.beams, borrowing)
+            yield self._between_near_misses()
+
+    async def _opening(self, blender: Blender) -> list[str]:
+        proposer, effort, at = self._proposer, self._effort, self._at
+        if self._rough_se > _CLOSE:
+            fills = await proposer.third_words(blender, at, effort.fills)
+            return proposer.blends(blender, at, effort.blends) + fills
+        # Between distant inputs a blend seldom wins, unless the model had little to say.
+        written = await proposer.written(*self._pair, at, effort.beams)
+        blends = min(2 * effort.beams - len(written) + _FEWEST_BLENDS, effort.blends)
+        return proposer.blends(blender, at, blends) + written
 
     def _sensible(self) -> list[Candidate]:
         known = _by_merit([*self.ranked, *self._screened])

@@ -1,25 +1,27 @@
 """Many searches at once, sharing their passes through the models.
 
 A search is a coroutine that reads as if it ran alone. Where it needs a model it awaits `ask`, and
-the questions of all searches that wait for that model are answered in one call.
+the questions of all searches that wait for that model are answered in one call. The model with
+the most questions runs first.
 """
 
-from collections.abc import Callable, Coroutine, Generator, Sequence
-from itertools import islice
+from collections.abc import Callable, Coroutine, Generator, Iterable, Sequence
+from itertools import islice, repeat
 from types import coroutine
 from typing import Any, TypeVar
 
 import torch
 
-from textmorph.batching import runs
-from textmorph.hardware import rounds_alike
 from textmorph.morphing.generator import Pair
+from textmorph.morphing.rounding import ranking_precision, rounds_alike
 
 Question = TypeVar("Question")
 Answer = TypeVar("Answer")
 Job = Coroutine[Any, Any, Answer]
 
-_CHARACTERS_AT_ONCE = 6000  # about 60 short pairs; a search's memory grows with its sentences
+# A search's memory grows with its sentences. 4,000 characters are about 40 short pairs; in fp32
+# the models themselves leave less room.
+_CHARACTERS_AT_ONCE = {"bf16": 4000, "fp32": 2000}
 _LEAST_CHARACTERS = 30  # counted on top of a pair's own
 
 
@@ -35,33 +37,39 @@ def for_pairs(
     job: Callable[[str, str], Job[Answer]], pairs: Sequence[Pair], device: torch.device
 ) -> list[Answer]:
     """Each pair's result, which is the one that it would have alone."""
-    budget = _CHARACTERS_AT_ONCE if rounds_alike(device) else 0
-    batches = runs(pairs, lambda pair: len("".join(pair)) + _LEAST_CHARACTERS, budget)
-    return [result for batch in batches for result in together([job(*pair) for pair in batch])]
+    may_share = len(pairs) > 1 and rounds_alike(device)
+    budget = _CHARACTERS_AT_ONCE[ranking_precision(device)] if may_share else 0
+    sizes = [len(start) + len(end) + _LEAST_CHARACTERS for start, end in pairs]
+    return together((job(*pair) for pair in pairs), sizes, budget)
 
 
-def together(jobs: Sequence[Job[Answer]]) -> list[Answer]:
-    """Each job's result. The model that most jobs wait for runs first."""
-    results: dict[int, Answer] = {}
+def together(
+    jobs: Iterable[Job[Answer]], sizes: Iterable[int] = repeat(0), budget: int = 1
+) -> list[Answer]:
+    """Each job's result. Jobs start in turn, while those under way leave some of the budget."""
+    unstarted = enumerate(zip(jobs, sizes, strict=False))
+    running: dict[int, tuple[Job[Answer], int]] = {}
     waiting: dict[Callable[[list[Any]], Sequence[Any]], dict[int, Sequence[Any]]] = {}
+    results: dict[int, Answer] = {}
 
     def resume(number: int, answers: list[Any] | None) -> None:
         try:
-            answer_all, questions = jobs[number].send(answers)
+            answer_all, questions = running[number][0].send(answers)
             waiting.setdefault(answer_all, {})[number] = questions
         except StopIteration as finished:
             results[number] = finished.value
+            del running[number]
 
-    try:
-        for number in range(len(jobs)):
+    while True:
+        has_room = not running or sum(size for _, size in running.values()) < budget
+        if has_room and (started := next(unstarted, None)):
+            number, running[number] = started
             resume(number, None)
-        while waiting:
-            answer_all = max(waiting, key=lambda model: len(waiting[model]))
+        elif waiting:
+            answer_all = max(waiting, key=lambda model: sum(map(len, waiting[model].values())))
             asked = waiting.pop(answer_all)
             answers = iter(answer_all([one for questions in asked.values() for one in questions]))
             for number, questions in asked.items():
                 resume(number, list(islice(answers, len(questions))))
-    finally:
-        for job in jobs:
-            job.close()
-    return [results[number] for number in range(len(jobs))]
+        else:
+            return [results[number] for number in range(len(results))]

@@ -24,10 +24,13 @@ class SlotFiller:
     def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
         self._tokenizer = load_tokenizer(name)
         model = load_masked_lm(name)
-        embeddings = model.get_input_embeddings().weight.detach()
-        self._words = functional.normalize(embeddings - embeddings.mean(0)).to(device, dtype)
-        for_inference(model, device, dtype)
+        words = model.get_input_embeddings().weight.detach()
+        mean = words.mean(0)
+        norms = torch.cat([(part - mean).norm(dim=1) for part in words.split(4096)])
+        self._mean, self._norms = mean.to(device), norms.to(device)
+        for_inference(model, device, dtype, uncopied=model.get_output_embeddings())
         self._encode, self._head = PackedEncoder(model.base_model), model.lm_head
+        self._words = model.get_input_embeddings().weight
 
     async def third_words(self, blender: Blender, count: int) -> list[str]:
         """About `count` sentences. Where the inputs differ, each has a word like both of theirs."""
@@ -95,9 +98,15 @@ class SlotFiller:
         return words[:count]
 
     def _centre(self, segment: Segment) -> Tensor:
-        """A word's product with this is its mean cosine to the sides of the segment."""
-        sides = torch.stack([self._words[self._ids(side)].mean(0) for side in segment if side])
-        return functional.normalize(sides).mean(0)
+        """The mean direction of the segment's sides, seen from the mean of all words."""
+        sides = [self._words[self._ids(side)] - self._mean for side in segment if side]
+        directions = torch.stack([functional.normalize(side).mean(0) for side in sides])
+        return functional.normalize(directions).mean(0)
 
     def _likenesses(self, centres: list[Tensor]) -> list[Tensor]:
-        return list(steady_linear(torch.stack(centres), self._words).float())
+        """Each word's mean cosine to the sides behind each centre."""
+        products = steady_linear(torch.stack(centres).to(self._words.dtype), self._words)
+        return [
+            (row - c @ self._mean) / self._norms
+            for row, c in zip(products.float(), centres, strict=True)
+        ]

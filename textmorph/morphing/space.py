@@ -18,14 +18,14 @@ class Space:
         self._states: dict[str, Tensor] = {}
 
     async def between(self, rows: Sequence[str], columns: Sequence[str]) -> np.ndarray:
-        """BERTScores [rows, columns]."""
+        """BERTScores [rows, columns]. An empty sentence scores 0."""
         forms = [paper_form(sentence) for sentence in (*rows, *columns)]
         new = [form for form in dict.fromkeys(forms) if form not in self._states]
         self._states.update(zip(new, await self._encode(new), strict=True))
         firsts, seconds = np.indices((len(rows), len(columns))).reshape(2, -1)
         vectors = TokenVectors.of([self._states[form] for form in forms])
         f1 = vectors.f1(firsts.tolist(), (seconds + len(rows)).tolist())
-        return self._encoder.rescaled(f1).reshape(len(rows), len(columns))
+        return np.nan_to_num(self._encoder.rescaled(f1)).reshape(len(rows), len(columns))
 
     async def matrix(self, sentences: Sequence[str]) -> np.ndarray:
         return await self.between(sentences, sentences)

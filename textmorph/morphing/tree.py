@@ -18,7 +18,8 @@ ROOT = -1
 
 
 class TokenTree:
-    def __init__(self, capacity: int, device: torch.device) -> None:
+    def __init__(self, device: torch.device, capacity: int = 0) -> None:
+        """A tree that grows more than once needs the `capacity` for all its nodes."""
         self._capacity, self._device = capacity, device
         self._nodes: dict[tuple[int, int], int] = {}
         self._lineages: dict[int, list[int]] = {ROOT: []}
@@ -53,12 +54,13 @@ class TokenTree:
         value: Tensor,
         scale: float,
     ) -> Tensor:
-        new, total = mask.shape
-        if layer not in self._cache:
-            self._cache[layer] = key.new_empty(2, self._capacity, *key.shape[1:]).unbind()
-        keys, values = self._cache[layer]
-        keys[total - new : total], values[total - new : total] = key, value
-        q, k, v = (states.transpose(0, 1)[None] for states in (query, keys[:total], values[:total]))
-        return functional.scaled_dot_product_attention(q, k, v, mask, scale=scale)[0].transpose(
-            0, 1
-        )
+        if self._capacity:
+            new, total = mask.shape
+            if layer not in self._cache:
+                self._cache[layer] = key.new_empty(2, self._capacity, *key.shape[1:]).unbind()
+            keys, values = self._cache[layer]
+            keys[total - new : total], values[total - new : total] = key, value
+            key, value = keys[:total], values[:total]
+        q, k, v = (states.transpose(0, 1)[None] for states in (query, key, value))
+        mixed = functional.scaled_dot_product_attention(q, k, v, mask, scale=scale)
+        return mixed[0].transpose(0, 1)

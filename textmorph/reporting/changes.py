@@ -4,10 +4,10 @@ import re
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from textmorph.text import paper_form
+from textmorph.text import CLITIC, paper_form
 
 # Splits clitics as the paper's form does, but on the text as it was typed.
-_WORD = re.compile(r"['\u2019](?:s|t|m|d|re|ve|ll)\b|[\w\u0300-\u036f]+|\S", re.IGNORECASE)
+_WORD = re.compile(CLITIC.replace("'", "['\u2019]") + r"|[\w\u0300-\u036f]+|\S", re.IGNORECASE)
 
 
 def changed_words(previous: str, current: str) -> list[tuple[str, bool]]:

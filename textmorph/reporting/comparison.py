@@ -13,9 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from textmorph.errors import TextmorphError
-from textmorph.storage import read_json
-
-Record = dict[str, Any]
+from textmorph.reporting.runs import COPY, RESULTS, Record, metric_prefix
+from textmorph.storage import FORMAT, check_format, read_json
 
 # These change no figure, or show again under the name of the setting that uses them.
 _UNCOMPARED = (
@@ -106,7 +105,7 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _read_runs(folder: Path) -> list[Record]:
     """Oldest first."""
-    files = sorted(folder.rglob("results.json"), key=lambda file: file.stat().st_mtime_ns)
+    files = sorted(folder.rglob(RESULTS), key=lambda file: file.stat().st_mtime_ns)
     records = []
     for file in files:
         try:
@@ -114,6 +113,7 @@ def _read_runs(folder: Path) -> list[Record]:
         except (OSError, ValueError) as error:
             raise TextmorphError(f"Cannot read {file}: {error}") from error
         if isinstance(record, dict) and {"config", "systems", "validation"} <= record.keys():
+            check_format(file.parent, record.get("format", FORMAT))
             records.append(record | {"folder": file.parent})
     if not records:
         raise TextmorphError(f"No finished runs in {folder}. Give the output_dir of your runs.")
@@ -153,8 +153,8 @@ def _compared(by_seed: dict[int | None, Record], everyone: Sequence[Record]) -> 
 
 def _metrics(record: Record) -> dict[str, float]:
     figures = {f"val/{name}": value for name, value in record["validation"].items()}
-    systems = [system for system in record["systems"] if system != "copy"]
+    systems = [system for system in record["systems"] if system != COPY]
     for system in systems:
-        prefix = "test" if system == systems[-1] else f"test_{system}"
+        prefix = metric_prefix(system, systems)
         figures |= {f"{prefix}/{k}": v for k, v in record["systems"][system]["middles"].items()}
     return {name: value for name, value in figures.items() if isinstance(value, int | float)}

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from textmorph.reporting.runs import COPY, Record, System
 from textmorph.scoring.standards import GENERAL_DIF, STRICT_DIF, meets_standard
 
+_FAILURES_OF_A_KIND = 2
+
 
 class Example(NamedTuple):
     se: float
@@ -29,7 +31,7 @@ def standard_met(row: Record) -> str | None:
     return None
 
 
-def worst_failures(middles: Sequence[Record], each: int = 2) -> list[tuple[str, Record]]:
+def worst_failures(middles: Sequence[Record]) -> list[tuple[str, Record]]:
     """The worst middles of each kind of failure, with the kind. None is listed twice."""
     severities: dict[str, Callable[[Record], float]] = {  # above 0 is a failure
         "Far from both": lambda row: row["se"] - (row["to_start"] + row["to_end"]) / 2,
@@ -40,7 +42,9 @@ def worst_failures(middles: Sequence[Record], each: int = 2) -> list[tuple[str, 
     for kind, severity in severities.items():
         listed = [row for _, row in failures]
         failed = [row for row in middles if severity(row) > 0 and row not in listed]
-        failures += [(kind, row) for row in sorted(failed, key=severity, reverse=True)[:each]]
+        failures += [
+            (kind, row) for row in sorted(failed, key=severity, reverse=True)[:_FAILURES_OF_A_KIND]
+        ]
     return failures
 
 

@@ -6,40 +6,41 @@ from typing import Literal, NamedTuple
 
 from textmorph.reporting import paper
 from textmorph.reporting.runs import COPY, Record, System, signature_parts
-from textmorph.scoring.standards import GENERAL_DIF, STRICT_DIF
+from textmorph.scoring.standards import BETTER, GENERAL_DIF, STRICT_DIF
 
 
 class Column(NamedTuple):
     key: str
     title: str
-    better: Literal["higher", "lower"]
     meaning: str
+
+    @property
+    def better(self) -> str:
+        return BETTER[self.key]
 
 
 _FLUENCY = (
-    Column("ppl", "PPL", "lower", "3-gram perplexity"),
-    Column("unknown_words", "Unk", "lower", "words that the 3-gram model does not know"),
+    Column("ppl", "PPL", "3-gram perplexity"),
+    Column("unknown_words", "Unk", "words that the 3-gram model does not know"),
 )
 MIDDLE_COLUMNS = (
-    Column("sme", "SME", "higher", "mean BERTScore of the middle to the start and to the end"),
-    Column("dif", "DIF", "lower", "gap between those two scores"),
+    Column("sme", "SME", "mean BERTScore of the middle to the start and to the end"),
+    Column("dif", "DIF", "gap between those two scores"),
     *_FLUENCY,
-    Column("er", "ER", "lower", "middles that the grammar checker flags"),
-    Column("arss", "ARSS", "higher", f"middles with SME > SE and DIF < {100 * STRICT_DIF:g}"),
-    Column("args", "ARGS", "higher", f"middles with SME > SE and DIF < {100 * GENERAL_DIF:g}"),
-    Column("copy", "Copy", "lower", "middles equal to an input"),
-    Column("usable", "Usable", "higher", "middles that meet ARSS, are no copy and are not flagged"),
-    Column("distinct", "Distinct", "higher", "different sentences among the middles"),
+    Column("er", "ER", "middles that the grammar checker flags"),
+    Column("arss", "ARSS", f"middles with SME > SE and DIF < {100 * STRICT_DIF:g}"),
+    Column("args", "ARGS", f"middles with SME > SE and DIF < {100 * GENERAL_DIF:g}"),
+    Column("copy", "Copy", "middles equal to an input"),
+    Column("usable", "Usable", "middles that meet ARSS, are no copy and are not flagged"),
+    Column("distinct", "Distinct", "different sentences among the middles"),
 )
 PATH_COLUMNS = (
-    Column("jd", "JD", "lower", "Jaccard distance between neighbouring steps"),
-    Column("repeats", "Repeats", "lower", "steps that repeat an earlier one, which lowers JD"),
-    Column("jd_to_inputs", "JD to inputs", "lower", "Jaccard distance of a step to the inputs"),
+    Column("jd", "JD", "Jaccard distance between neighbouring steps"),
+    Column("repeats", "Repeats", "steps that repeat an earlier one, which lowers JD"),
+    Column("jd_to_inputs", "JD to inputs", "Jaccard distance of a step to the inputs"),
     *_FLUENCY,
-    Column(
-        "monotone", "Monotone", "higher", "paths that leave the start and near the end steadily"
-    ),
-    Column("largest_step", "Largest step", "lower", "100 minus the lowest BERTScore of one step"),
+    Column("monotone", "Monotone", "paths that leave the start and near the end steadily"),
+    Column("largest_step", "Largest step", "100 minus the lowest BERTScore of one step"),
 )
 
 

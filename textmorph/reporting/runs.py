@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from textmorph.errors import TextmorphError
-from textmorph.storage import FORMAT, read_json
+from textmorph.storage import check_format, read_json
 from textmorph.text import paper_form
 
 RESULTS = "results.json"
@@ -69,18 +69,19 @@ def read_run(folder: str | Path) -> Run:
     folder = Path(folder).expanduser()
     try:
         record = read_json(folder / RESULTS)
-        is_newer = record["format"] > FORMAT
+        version = int(record["format"])
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise TextmorphError(
             f"{folder} is not a finished run: it has no readable {RESULTS}. "
             "Give a folder that train.py or evaluate.py wrote."
         ) from error
-    if is_newer:
-        raise TextmorphError(
-            f"{folder} has format {record['format']}, and this textmorph reads up to {FORMAT}. "
-            "Upgrade textmorph."
-        )
+    check_format(folder, version)
     return Run(folder, record)
+
+
+def metric_prefix(system: str, models: Sequence[str]) -> str:
+    """A run's last model takes the plain name, which all runs share."""
+    return "test" if system == models[-1] else f"test_{system}"
 
 
 def signature_parts(signature: str) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -51,6 +51,13 @@ def _pooled(token_logits: Tensor) -> Tensor:
     return (token_logits.float() - 3).logsumexp(-2)
 
 
+def detector_manifest(folder: Path) -> dict[str, Any]:
+    manifest = read_manifest(folder)
+    if manifest["kind"] != "detector":
+        raise TextmorphError(f"{folder} holds a {manifest['kind']} model, not a detector.")
+    return manifest
+
+
 class Reading(NamedTuple):
     faulty: float  # the mean of both heads' log-odds, which finds more errors than either
     unnatural: float  # log-odds of any tampering, grammatical nonsense included
@@ -64,9 +71,7 @@ class Detector:
         device: str | torch.device | None = None,
         precision: str = "fp32",
     ) -> None:
-        manifest = read_manifest(folder)
-        if manifest["kind"] != "detector":
-            raise TextmorphError(f"{folder} holds a {manifest['kind']} model, not a detector.")
+        manifest = detector_manifest(folder)
         self.base: str = manifest["base"]
         self.threshold: float = manifest["threshold"]
         self.name = f"detector-{content_hash(folder / ADAPTER_FILE)[:8]}:{self.threshold:.2f}"

@@ -10,6 +10,7 @@ from transformers import BatchEncoding
 
 from textmorph.errors import TextmorphError
 from textmorph.scoring.gector_checkpoint import START, load_checkpoint
+from textmorph.storage import content_hash
 from textmorph.text import paper_form
 
 _PASSES = 5
@@ -53,9 +54,11 @@ class Gector:
             raise TextmorphError(
                 f"min_error_probability must be from 0 to 1, not {min_error_probability}."
             )
-        self.name = f"gector:{Path(path).name}:{keep_bias:g}:{min_error_probability:g}"
         self._keep_bias, self._minimum, self._device = keep_bias, min_error_probability, device
         self._checkpoint = load_checkpoint(path, encoder, labels)
+        files = [Path(file) for file in (path, labels) if file and Path(file).exists()]
+        source = "-".join([Path(path).name, *(content_hash(file)[:8] for file in files)])
+        self.name = f"gector:{source}:{keep_bias:g}:{min_error_probability:g}"
         config = self._checkpoint.tagger.to(device).bert.config
         positions = getattr(config, "max_position_embeddings", -1)  # XLNet's -1 means no limit.
         reserved = config.pad_token_id + 1 if "roberta" in config.model_type else 0

@@ -26,10 +26,6 @@ class NgramModel:
                 f"kenlm cannot read {path}. Give a complete, unpacked ARPA file of order 2 to 6."
             ) from error
 
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        # Spawned processes reload through us, which keeps kenlm quiet.
-        return type(self), (self.path,)
-
     @cached_property
     def name(self) -> str:
         """The order and a content hash: perplexities compare only under the same name."""

@@ -1,4 +1,4 @@
-"""The paper's standards for a middle sentence, and the SE intervals."""
+"""The standards for a middle sentence, which way each metric improves, and SE intervals."""
 
 import math
 from collections.abc import Mapping
@@ -9,6 +9,15 @@ import numpy as np
 STRICT_DIF = 0.05
 GENERAL_DIF = 0.20
 INTERVALS = 10
+
+_HIGHER_IS_BETTER = "sme arss args usable distinct monotone accuracy"
+_LOWER_IS_BETTER = (
+    "dif ppl unknown_words er copy empty capped jd jd_to_inputs repeats largest_step loss nll"
+)
+BETTER = {
+    **dict.fromkeys(_HIGHER_IS_BETTER.split(), "higher"),
+    **dict.fromkeys(_LOWER_IS_BETTER.split(), "lower"),
+}
 
 
 def meets_standard(scores: Mapping[str, Any], max_dif: float, prefix: str = "") -> Any:

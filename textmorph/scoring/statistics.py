@@ -1,6 +1,5 @@
 """Summaries of per-row measurements: bootstrap intervals, SE intervals and paired tests."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,17 +16,13 @@ def results(columns: Columns) -> dict[str, Any]:
     metrics = {name: m for name, m in applicable(columns).items() if figures[name] is not None}
     intervals = {}
     for name, metric in metrics.items():
-        values = _counted(metric.values(columns)) * metric.scale
-        means = [values[sample].mean() for sample in _resamples(len(values))]
-        intervals[name] = np.percentile(means, [2.5, 97.5]).tolist()
+        intervals[name] = _interval(_counted(metric.values(columns)) * metric.scale)
     rows = len(next(iter(columns.values())))
     if "form" in columns:
         # Resampling makes duplicates of its own, so resample each row's share of its sentence.
         _, which, counts = np.unique(columns["form"], return_inverse=True, return_counts=True)
-        shares = 100 / counts[which]
         figures["distinct"] = 100 * len(counts) / rows
-        means = [shares[sample].mean() for sample in _resamples(rows)]
-        intervals["distinct"] = np.percentile(means, [2.5, 97.5]).tolist()
+        intervals["distinct"] = _interval(100 / counts[which])
     return figures | {"n": rows, "intervals": intervals}
 
 
@@ -61,6 +56,7 @@ def _counted(values: np.ndarray) -> np.ndarray:
     return values[~np.isnan(values)]
 
 
-def _resamples(rows: int) -> Iterator[np.ndarray]:
-    random = np.random.default_rng(0)
-    return (random.integers(rows, size=rows) for _ in range(_RESAMPLES))
+def _interval(values: np.ndarray) -> list[float]:
+    random, rows = np.random.default_rng(0), len(values)
+    means = [values[random.integers(rows, size=rows)].mean() for _ in range(_RESAMPLES)]
+    return np.percentile(means, [2.5, 97.5]).tolist()

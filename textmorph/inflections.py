@@ -25,7 +25,7 @@ def _groups(text: str) -> list[list[str]]:
 _IRREGULAR_VERBS = _groups("""
     become/became/become begin/began/begun bite/bit/bitten blow/blew/blown break/broke/broken
     bring/brought build/built buy/bought catch/caught choose/chose/chosen come/came/come
-    do/did/done draw/drew/drawn drink/drank/drunk drive/drove/driven eat/ate/eaten fall/fell/fallen
+    draw/drew/drawn drink/drank/drunk drive/drove/driven eat/ate/eaten fall/fell/fallen
     feed/fed feel/felt fight/fought find/found fly/flew/flown forget/forgot/forgotten
     forgive/forgave/forgiven freeze/froze/frozen get/got give/gave/given go/went/gone
     grow/grew/grown hear/heard hide/hid/hidden hold/held keep/kept know/knew/known lead/led

@@ -8,6 +8,8 @@ import numpy as np
 
 from textmorph.errors import TextmorphError
 
+MODEL_FILE, WORDS_FILE, MATRIX_FILE = "vectors.bin", "vectors.words", "vectors.npy"
+
 _MAGIC = struct.pack("<i", 793712314)
 # Magic and version, the dimension, 12 more settings, then the dictionary's sizes.
 _HEADER = struct.Struct("<8xi52xi16xq")

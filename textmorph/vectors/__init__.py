@@ -1,0 +1,1 @@
+"""fastText word vectors."""
