@@ -23,7 +23,7 @@ vectors:
   path: null # pretrained fastText vectors (.bin or .vec), in place of training them
   dimension: 300
 
-triplets: # the filters of section 5.2
+triplets: # the filters of section 5.2; the scale sets how many to keep, and the fewest to accept
   max_ppl: 30
   max_dif: 0.05
   min_gain: 0.0 # SME must exceed SE by this much

@@ -8,7 +8,7 @@ from textmorph.morphing.language_model import LanguageModel
 from textmorph.morphing.merit import Candidate
 from textmorph.morphing.prompts import Prompts
 from textmorph.morphing.proposals import Proposer
-from textmorph.morphing.search import Effort, Search
+from textmorph.morphing.search import Effort, search
 from textmorph.morphing.sharing import for_pairs
 from textmorph.morphing.yardsticks import View, Yardsticks
 from textmorph.text import same_form, untokenised
@@ -65,10 +65,8 @@ class Ranker(Generator):
     async def _search(
         self, pair: Pair, at: float, wanted: int, view: View, effort: Effort
     ) -> list[Candidate]:
-        search = Search(
-            self._proposer, view, effort, (untokenised(pair[0]), untokenised(pair[1])), at
-        )
-        await search.run()
-        first = search.ranked[:1]
-        await search.lengthen(wanted)
-        return first + [candidate for candidate in search.ranked if candidate not in first]
+        typed = untokenised(pair[0]), untokenised(pair[1])
+        pool = await search(self._proposer, view, effort, typed, at)
+        first = pool.ranked[:1]
+        await pool.lengthen(wanted)
+        return first + [candidate for candidate in pool.ranked if candidate not in first]
