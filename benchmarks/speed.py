@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import baselines
 import numpy as np
 import torch
+from sentences import long_pairs, short_pairs
 
 from textmorph import Morpher
 from textmorph.data.batches import Batches
@@ -28,14 +29,12 @@ from textmorph.models.recurrent import AutoencoderModule, SentenceVaeModule
 from textmorph.scoring.bertscore import BertScore, Similarity
 from textmorph.scoring.metrics import summarise
 from textmorph.scoring.scorer import similarity_columns
-from textmorph.storage import ASSETS, TEST_PAIRS
-from textmorph.tables import read_all
+from textmorph.storage import ASSETS
 from textmorph.text import paper_form
 from textmorph.vectors.building import train_vectors
 from textmorph.vectors.lookup import WordVectors
 
 CPU = torch.device("cpu")
-LONG_PAIRS = Path(__file__).with_name("domains.tsv")
 Pairs = Sequence[Sequence[str]]
 
 
@@ -163,15 +162,6 @@ def start_up() -> Iterator[Timing]:
     yield Timing("textmorph middle, whole process", best_of_three("-c", baselines.LOADING), ours)
 
 
-def short_pairs() -> list[Sequence[str]]:
-    """1,000 pairs that nothing was tuned on: the test set, and pairs from the sample corpus."""
-    sample = (ASSETS / "sample.txt").read_text().splitlines()
-    return [
-        *read_all(TEST_PAIRS, ("start", "end")),
-        *zip(sample[:3000:6], sample[3::6], strict=False),
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="score,fast,best,train,start")
@@ -179,7 +169,7 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=1.0, help="of the work, for a shorter run")
     options = parser.parse_args()
     only, share = options.only.split(","), options.share
-    sets = {"short": short_pairs(), "long": read_all(LONG_PAIRS, ("start", "end"))}
+    sets = {"short": short_pairs(), "long": long_pairs()}
 
     def part(pairs: Pairs) -> Pairs:
         return pairs[: max(round(len(pairs) * share), 5)]
