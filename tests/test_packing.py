@@ -1,6 +1,7 @@
 """Passes that sequences and searches share give what each would get alone."""
 
 import random
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -120,6 +121,14 @@ def test_pairs_share_passes_within_a_memory_limit_and_only_where_that_changes_no
 
     for_pairs(job, [("a" * 500, "b" * 500)] * 12, CPU)
     assert calls == sizes
+
+
+@pytest.mark.parametrize(("rows", "multiplied"), [(1, 16), (16, 16), (17, 32)])
+def test_matrix_kernels_see_whole_tiles_only(rows, multiplied):
+    inputs, weight = torch.randn(rows, 8), torch.randn(3, 8)
+    with patch.object(hardware.functional, "linear", wraps=hardware.functional.linear) as linear:
+        torch.testing.assert_close(hardware.steady_linear(inputs, weight), inputs @ weight.T)
+    assert len(linear.call_args.args[0]) == multiplied
 
 
 def test_a_processor_whose_rounding_depends_on_the_batch_is_noticed(monkeypatch):

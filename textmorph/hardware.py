@@ -1,5 +1,7 @@
 """Choosing the device and precision, and making a model quick on them."""
 
+import ctypes
+import platform
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,6 +13,9 @@ from textmorph.errors import TextmorphError
 from textmorph.options import PRECISIONS
 
 Model = TypeVar("Model", bound=nn.Module)
+
+# oneDNN compiles a kernel for each number of rows and keeps it, at half a megabyte each.
+TILE = 16
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
@@ -38,11 +43,17 @@ def _has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def release_freed_memory() -> None:
+    """glibc keeps the holes that tensors of many sizes leave, and its heap would creep upwards."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def steady_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A lone row is doubled, since it would take another kernel, which rounds otherwise."""
-    if inputs.numel() > inputs.shape[-1]:
-        return functional.linear(inputs, weight, bias)
-    return functional.linear(torch.cat([inputs, inputs], dim=-2), weight, bias)[..., :1, :]
+    """`linear` on whole tiles of rows, which also keeps a lone row from rounding differently."""
+    rows = inputs.shape[-2]
+    tiled = functional.pad(inputs, (0, 0, 0, spare)) if (spare := -rows % TILE) else inputs
+    return functional.linear(tiled, weight, bias)[..., :rows, :]
 
 
 class SteadyLinear(nn.Module):

@@ -15,11 +15,11 @@ from torch.nn import functional
 from transformers import AttentionInterface
 
 from textmorph.batching import runs, token_budget
+from textmorph.hardware import TILE
 
 Reader = Callable[[Sequence[Tensor]], Tensor]  # of every layer's [tokens, width]
 
 _PACKED = "textmorph_packed"
-_TILE = 16  # matrix kernels are compiled for each number of rows, and like round ones
 
 
 class Part(NamedTuple):
@@ -62,7 +62,7 @@ def forward(model: Any, parts: Sequence[Part], **options: Any) -> Any:
 
     Its outputs are a batch of one: the parts' tokens in order, then some filler.
     """
-    spare = [0] * (-sum(len(part.tokens) for part in parts) % _TILE)
+    spare = [0] * (-sum(len(part.tokens) for part in parts) % TILE)
     parts = [*parts, Part(spare, spare, lambda layer, query, key, value, scale: value)]
     tokens, positions = torch.tensor(
         [[*chain(*(part.tokens for part in parts))], [*chain(*(part.positions for part in parts))]],

@@ -6,12 +6,13 @@ the most questions runs first.
 """
 
 from collections.abc import Callable, Coroutine, Generator, Iterable, Sequence
-from itertools import islice, repeat
+from itertools import count, islice, repeat
 from types import coroutine
 from typing import Any, TypeVar
 
 import torch
 
+from textmorph.hardware import release_freed_memory
 from textmorph.morphing.generator import Pair
 from textmorph.morphing.rounding import ranking_precision, rounds_alike
 
@@ -23,6 +24,8 @@ Job = Coroutine[Any, Any, Answer]
 # the models themselves leave less room.
 _CHARACTERS_AT_ONCE = {"bf16": 4000, "fp32": 2000}
 _LEAST_CHARACTERS = 30  # counted on top of a pair's own
+_SEARCHES_A_RELEASE = 100
+_searches = count(1)
 
 
 @coroutine
@@ -40,7 +43,13 @@ def for_pairs(
     may_share = len(pairs) > 1 and rounds_alike(device)
     budget = _CHARACTERS_AT_ONCE[ranking_precision(device)] if may_share else 0
     sizes = [len(start) + len(end) + _LEAST_CHARACTERS for start, end in pairs]
-    return together((job(*pair) for pair in pairs), sizes, budget)
+
+    def start(pair: Pair) -> Job[Answer]:
+        if next(_searches) % _SEARCHES_A_RELEASE == 0:
+            release_freed_memory()
+        return job(*pair)
+
+    return together(map(start, pairs), sizes, budget)
 
 
 def together(
